@@ -1,0 +1,3 @@
+from boneage.cli import main
+
+main()

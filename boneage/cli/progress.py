@@ -1,0 +1,57 @@
+"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from boneage.progress import Progress
+
+_LOG_SECONDS = 20
+
+
+@contextmanager
+def show_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
+    # No refresh thread: worker processes are forked while the bar is up.
+    with progress.Progress(
+        *columns, progress.TimeRemainingColumn(), console=Console(stderr=True), auto_refresh=False, transient=True
+    ) as bar:
+        task, current, drawn = bar.add_task("", visible=False), "", 0.0
+
+        def report(step: str, done: int, total: int) -> None:
+            nonlocal current, drawn
+            if step != current:
+                bar.reset(task, description=step, completed=done, total=total, visible=True)
+                current = step
+            bar.update(task, completed=done, total=total)
+            if time.monotonic() - drawn > 0.1:
+                bar.refresh()
+                drawn = time.monotonic()
+
+        yield report
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.step, self.first, self.started, self.printed = "", 0, 0.0, time.monotonic()
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if step != self.step:
+            self.step, self.first, self.started = step, done, now
+        if now - self.printed >= _LOG_SECONDS and done > self.first:
+            left = timedelta(seconds=round((now - self.started) / (done - self.first) * (total - done)))
+            print(f"{step}: {done} of {total}, {left} left", file=sys.stderr, flush=True)
+            self.printed = now

@@ -1,0 +1,1 @@
+"""File -> Radiograph, finding the hand, and preprocessing. Training and prediction share all of it."""

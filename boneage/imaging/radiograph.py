@@ -1,0 +1,53 @@
+"""A radiograph as the rest of the package sees it, whatever file it came from."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boneage.errors import BoneAgeError
+from boneage.tables.spellings import Sex
+
+# In the Manufacturer's Model Name of every DICOM object that we write, so that none is taken as input.
+OWN_MODEL_NAME = "boneage"
+
+
+class UnreadableError(BoneAgeError):
+    """A damaged file, or facts that are missing or contradict each other: an `error` row."""
+
+
+class RefusedError(BoneAgeError):
+    """A sound file that is not a radiograph of one whole hand: a `rejected` row."""
+
+
+@dataclass(frozen=True)
+class Age:
+    """A chronological age. With `whole_years` the true age is up to 12 months more than `months`."""
+
+    months: float
+    whole_years: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What a file says besides its pixels. It holds no birth date."""
+
+    sex: Sex | None = None
+    age: Age | None = None
+    height_cm: float | None = None
+    study_date: date | None = None
+    patient_id: str = ""
+    accession_number: str = ""
+    sop_instance_uid: str = ""
+    manufacturer: str = ""
+    # Kept only to mask paths that repeat the patient's name or birth date.
+    identifying_words: frozenset[str] = field(default=frozenset(), repr=False)
+
+
+@dataclass(frozen=True)
+class Radiograph:
+    """`pixels` are grey levels as a viewer shows them, (rows, columns)."""
+
+    pixels: NDArray[np.uint8]
+    header: Header = Header()

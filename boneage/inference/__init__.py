@@ -1,0 +1,1 @@
+"""The Predictor, refusal, and the batch pipeline."""

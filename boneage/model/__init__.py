@@ -1,0 +1,1 @@
+"""The model folder: manifest, weights and calibration; and the bundled model."""

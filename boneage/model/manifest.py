@@ -1,0 +1,57 @@
+"""`manifest.json`: what a model folder says about itself. docs/model-folder.md describes the keys."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from boneage.imaging.preprocessing import Preprocessing
+from boneage.model.correction import Correction
+from boneage.model.intervals import Intervals
+
+FORMAT_VERSION = 1
+FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Fold(_Part):
+    fold: int
+    mae: float
+
+
+class HandCheck(_Part):
+    """The limits past which an image is refused, set from the calibration split."""
+
+    least_hand: float
+    least_whole: float
+    most_second_hand: float
+    most_novelty: float
+
+
+class TrainingData(_Part):
+    description: str
+    images: int
+    calibration_images: int
+    bone_age_range_months: tuple[float, float]
+    sexes: list[str]
+
+
+class Manifest(_Part):
+    format_version: int = FORMAT_VERSION
+    name: str
+    terms_of_use: str
+    preprocessing: Preprocessing
+    mirror: bool
+    folds: list[Fold]
+    # True where a shared first stage has seen each fold's validation images.
+    folds_optimistic: bool
+    members: list[int] = Field(min_length=1)
+    intervals: Intervals
+    hand_check: HandCheck
+    corrections: list[Correction] = []
+    training_data: TrainingData
+    figures: dict[str, float]
+    recipe: dict[str, Any]
+    sha256: dict[FileName, str]

@@ -1,0 +1,1 @@
+"""The one page template and plot style that all reports share."""

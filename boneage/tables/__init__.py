@@ -1,0 +1,1 @@
+"""Users' CSV and Excel files -> typed columns. The one place that knows their spellings."""
