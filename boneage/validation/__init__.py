@@ -1,0 +1,1 @@
+"""Comparing bone ages with reference readings: statistics, the report, and recalibration."""
