@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ NORMAL_LIMIT_SD = 2
 # Below this age the reference SD is smaller than the model's error, so a z-score would be mostly noise.
 YOUNGEST_MONTHS = 36
 OLDEST_MONTHS: dict[Sex, int] = {sex: max(table) for sex, table in BRUSH_SD_MONTHS.items()}
+_ASSESSMENTS = ("delayed", "normal", "advanced")
 
 Obstacle = Literal["", "no age", "too young", "past the table", "whole years"]
 
@@ -69,10 +71,7 @@ def z_scores(bone_age_months: ArrayLike, chronological_age_months: ArrayLike, se
 
 def assessments(z: ArrayLike) -> NDArray[np.str_]:
     """Each z-score as "delayed", "normal" or "advanced", and NaN as ""."""
-    # Judged as printed, so that a z-score that reads 2.00 is never called advanced.
-    shown = np.round(np.asarray(z, float), 2)
-    conditions = [np.isnan(shown), shown < -NORMAL_LIMIT_SD, shown > NORMAL_LIMIT_SD]
-    return np.select(conditions, ["", "delayed", "advanced"], "normal")
+    return np.vectorize(_assess, otypes=[str])(np.asarray(z, float))
 
 
 def interpret(
@@ -90,29 +89,34 @@ def interpret(
         return replace(atlas, obstacle="no age")
     if age.months < YOUNGEST_MONTHS:
         return replace(atlas, obstacle="too young")
-    possible_ages = age.months + np.arange(13 if age.whole_years else 1)
-    if possible_ages[-1] > OLDEST_MONTHS[sex]:
-        delayed = assessments(z_scores(upper_months, OLDEST_MONTHS[sex], sex)) == "delayed"
+    if age.months + 12 * age.whole_years > OLDEST_MONTHS[sex]:
+        [(last_age, sd)] = _possible_ages(Age(OLDEST_MONTHS[sex]), sex)
+        delayed = _assess((upper_months - last_age) / sd) == "delayed"
         return replace(atlas, obstacle="past the table", assessment_at_any_age="delayed" if delayed else "")
 
-    z = z_scores([[bone_age_months], [lower_months], [upper_months]], possible_ages, sex)
-    verdicts = assessments(z)
-    assessment = str(verdicts[0, 0])
-    reached = {*verdicts.ravel().tolist()}
-    if {"delayed", "advanced"} <= reached:
-        reached.add("normal")
-    others = tuple(name for name in ("delayed", "normal", "advanced") if name in reached - {assessment})
-    if age.whole_years:
-        return replace(
-            atlas,
-            obstacle="whole years",
-            z_range=(float(z[0].min()), float(z[0].max())),
-            assessment_at_any_age="" if others else assessment,
-        )
-    return replace(
-        atlas,
-        z_score=float(z[0, 0]),
-        assessment=assessment,
-        sd_months=float(reference_sd_months(age.months, sex)),
-        crosses_into=others,
+    possible = _possible_ages(age, sex)
+    z, lower, upper = (
+        [(months - at) / sd for at, sd in possible] for months in (bone_age_months, lower_months, upper_months)
     )
+    assessment = _assess(z[0])
+    reached = _ASSESSMENTS[_ASSESSMENTS.index(_assess(min(lower))) : _ASSESSMENTS.index(_assess(max(upper))) + 1]
+    others = tuple(name for name in reached if name != assessment)
+    if age.whole_years:
+        certain = "" if others else assessment
+        return replace(atlas, obstacle="whole years", z_range=(min(z), max(z)), assessment_at_any_age=certain)
+    return replace(atlas, z_score=z[0], assessment=assessment, sd_months=possible[0][1], crosses_into=others)
+
+
+def _assess(z: float) -> str:
+    if math.isnan(z):
+        return ""
+    # Judged as printed, so that a z-score that reads 2.00 is never called advanced.
+    shown = round(float(z), 2)
+    return "delayed" if shown < -NORMAL_LIMIT_SD else "advanced" if shown > NORMAL_LIMIT_SD else "normal"
+
+
+@lru_cache(maxsize=64)  # a case page interprets every bone age that a reader might type, at one age
+def _possible_ages(age: Age, sex: Sex) -> list[tuple[float, float]]:
+    """The age with its SD; for an age in whole years, that year's ends and the one table row that may lie between."""
+    ages = [age.months + months for months in ((0, 6, 12) if age.whole_years else (0,))]
+    return list(zip(ages, reference_sd_months(ages, sex).tolist(), strict=True))

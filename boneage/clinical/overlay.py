@@ -1,0 +1,27 @@
+"""The heat map, drawn on the radiograph."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from boneage.imaging.frame import shrink
+from boneage.inference.prediction import HeatMap
+
+_LEVELS = np.linspace(0, 1, 256)
+# Red through orange to yellow. Weak evidence stays clear, and the strongest still lets the bone show.
+_COLOURS = np.stack(
+    [np.interp(_LEVELS, [0, 0.6, 1], ramp) for ramp in ([200, 255, 255], [0, 110, 235], [60, 0, 0])], -1
+)
+_PALETTE = _COLOURS.round().astype(np.uint8)[:, None]
+_OPACITY = np.interp(_LEVELS, [0.15, 0.5, 1], [0, 0.35, 0.5]).astype(np.float32)
+
+
+def draw_heat_map(pixels: NDArray[np.uint8], heat_map: HeatMap | None, longest_side: int = 768) -> NDArray[np.uint8]:
+    """The radiograph as RGB, no larger than `longest_side`, with the map on it if there is one."""
+    grey = shrink(pixels, longest_side)
+    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    if heat_map is not None:
+        heat = cv2.convertScaleAbs(heat_map.over(grey.shape), alpha=255)
+        opacity = cv2.LUT(heat, _OPACITY)
+        picture = cv2.blendLinear(cv2.applyColorMap(heat, _PALETTE), picture, opacity, 1 - opacity)
+    return np.asarray(picture, np.uint8)
