@@ -28,10 +28,26 @@ ROLES = {
     "study_date": "studydate examdate dateofexam examinationdate datadoexame dataexame untersuchungsdatum",
     "height": "height stature patientsize altura estatura grosse groesse korpergrosse koerpergroesse",
     "reader_bone_age": "readerboneage",
+    "predicted_bone_age": "predictedboneage boneagepredicted predicted prediction pred predictedage aiboneage "
+    "boneageai modelboneage ai algorithm predicao previsao idadeosseaprevista idadeosseapredita idadeosseaia ia "
+    "vorhersage knochenalterki ki",
+    "reference_bone_age": "referenceboneage boneagereference groundtruthboneage groundtruth reference truth "
+    "trueboneage readerboneage reportedboneage referencia idadeosseareferencia referenz",
+    "lower_bound": "lower lowerbound",
+    "upper_bound": "upper upperbound",
+    "accession": "accessionnumber accession",
     "race": "race ethnicity raca cor racacor corraca etnia ethnie ethnizitat",
     "exclusion": "exclusion exclude excluded exclusionreason exclusao excluido motivodeexclusao ausschluss "
     "ausschlussgrund",
     "name": "name patientname fullname firstname lastname surname nome nomedopaciente sobrenome vorname nachname",
+}
+
+# A column of one reader's bone ages, as `column_key` gives it: `radiologist`, `Reader 2`, `leitor_b`.
+READER = re.compile(r"(?:reader|rater|observer|radiologist|manual|leitor|radiologista|laudo|befunder)(?:\d+|[a-f])?")
+# In a column of groups, such as race, as `fold` gives them.
+NOT_RECORDED = {
+    *("unknown", "no data", "missing", "not recorded", "not reported", "declined", "unbekannt", "keine angabe"),
+    *("ignorado", "ignorada", "nao informado", "nao informada", "sem informacao", "sem dados", "desconhecido"),
 }
 
 _SEXES: dict[str, Sex] = {

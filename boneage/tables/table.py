@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
@@ -113,6 +113,16 @@ class Table:
 
     def chronological_ages(self) -> pd.DataFrame | None:
         """`months` and `whole_years` (true where only completed years are known), from dates or an age column."""
+        if {"chronological_age_months", "chronological_age_years"} <= set(self.cells.columns):
+            # predictions.csv has both, and leaves the months empty where only completed years are known.
+            known = replace(self, cells=self.cells.drop(columns="chronological_age_years")).chronological_ages()
+            years = self.ages_months("chronological_age_years", "years")
+            assert known is not None
+            self.refuse("chronological_age_years", (known["months"] - years).abs() > 13, "contradicts the months")
+            only_years = known["months"].isna() & years.notna()
+            return pd.DataFrame(
+                {"months": known["months"].fillna(years), "whole_years": known["whole_years"] | only_years}
+            )
         ages = None
         if column := self.find("chronological_age"):
             months, whole_years = self._ages(column, self.options.age_unit, "--age-unit")
