@@ -1,6 +1,6 @@
 """A local recalibration, which `boneage calibrate` adds to a model."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,29 +13,39 @@ Months = TypeVar("Months", float, np.ndarray)
 class Line(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    slope: float = Field(1.0, gt=0)
+    slope: float = Field(default=1.0, gt=0)
     intercept_months: float = 0.0
+    # A cohort of teenagers says nothing about toddlers, so past its ages the shift grows no further.
+    fitted_range_months: tuple[float, float] | None = None
+
+    def at(self, months: Months) -> Months:
+        within = np.clip(months, *self.fitted_range_months) if self.fitted_range_months else months
+        corrected: Any = np.maximum(months + (self.slope - 1) * within + self.intercept_months, 0)
+        return corrected
 
 
 class Correction(BaseModel):
-    """A line for each sex, and factors on the interval's two arms, which keep their dependence on the case."""
+    """A line for each sex, and a factor on the interval, which keeps its dependence on the case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     male: Line = Line()
     female: Line = Line()
-    lower_scale: float = Field(gt=0)
-    upper_scale: float = Field(gt=0)
+    interval_scale: float = Field(gt=0)
     cases: int
     # Cross-validated on the local cohort.
     mae_before_months: float
     mae_after_months: float
 
     def apply(self, sex: Sex, months: Months, lower: Months, upper: Months) -> tuple[Months, Months, Months]:
-        line = self.male if sex == "male" else self.female
-        corrected = line.slope * months + line.intercept_months
-        return (
-            corrected,
-            corrected - self.lower_scale * (months - lower),
-            corrected + self.upper_scale * (upper - months),
-        )
+        """The corrected bone age and bounds, none below zero. `lower` may have been clipped at zero."""
+        corrected = (self.male if sex == "male" else self.female).at(months)
+        below, above = interval_arms(months, lower, upper)
+        new_lower: Any = np.maximum(corrected - self.interval_scale * below, 0)
+        return corrected, new_lower, corrected + self.interval_scale * above
+
+
+def interval_arms(months: Months, lower: Months, upper: Months) -> tuple[Months, Months]:
+    """How far an interval reaches down and up. One that was clipped at zero reached as far down as up."""
+    below: Any = np.where(lower <= 0, np.maximum(months - lower, upper - months), months - lower)
+    return below, upper - months

@@ -1,0 +1,76 @@
+"""Every statistic of the validation report, from a cohort."""
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
+
+from boneage.validation.agreement import Agreement, Coverage, Outliers, agreement, coverage, outliers
+from boneage.validation.calls import Calls, compare_calls
+from boneage.validation.cohort import Cohort
+from boneage.validation.significance import Significance, holm
+from boneage.validation.subgroups import Band, Comparison, age_bands, compare_groups
+from boneage.validation.uncertainty import Estimate
+from boneage.validation.yardsticks import ModelPair, Panel, compare_models, compare_readers, t_test
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """All but `models` and `model_pairs` describe the cohort's first column of predictions."""
+
+    overall: Agreement
+    bias_test: Significance
+    proportional_bias_test: Significance
+    outliers: Outliers
+    subgroups: dict[str, Comparison]
+    age_bands: list[Band]
+    coverage: Coverage | None
+    calls: Calls | None
+    models: dict[str, Agreement]
+    model_pairs: list[ModelPair]
+    readers: Panel | None
+
+
+def analyse(cohort: Cohort) -> Analysis:
+    patients, error = cohort.patients, cohort.error
+    models = {name: agreement(months, cohort.reference, patients) for name, months in cohort.predicted.items()}
+    overall = next(iter(models.values()))
+    subgroups = {key: compare_groups(error, grouping, patients) for key, grouping in cohort.groupings.items()}
+    # One family, so that a model with no fault has at most a 5% chance of any finding against it.
+    between = [test for comparison in subgroups.values() for test in (comparison.absolute, comparison.signed)]
+    bias_test, slope_test, *between = holm([t_test(overall.bias), t_test(overall.proportional_bias), *between])
+    for key, absolute, signed in zip(list(subgroups), between[::2], between[1::2], strict=True):
+        subgroups[key] = replace(subgroups[key], absolute=absolute, signed=signed)
+    return Analysis(
+        overall=overall,
+        bias_test=bias_test,
+        proportional_bias_test=slope_test,
+        outliers=outliers(error, patients),
+        subgroups=subgroups,
+        age_bands=age_bands(cohort),
+        coverage=coverage(cohort.reference, cohort.lower, cohort.upper, patients),
+        calls=compare_calls(cohort),
+        models=models,
+        model_pairs=compare_models(cohort.predicted, cohort.reference, patients),
+        readers=compare_readers(cohort.readers, cohort.prediction, patients),
+    )
+
+
+def as_json(result: Any) -> Any:
+    """Results as plain data. An estimate `mae` becomes the keys `mae` and `mae_ci95`."""
+    if isinstance(result, dict):
+        return {key: as_json(value) for key, value in result.items()}
+    if isinstance(result, list | tuple):
+        return [as_json(item) for item in result]
+    if hasattr(result, "model_dump"):  # a part of the model's manifest
+        return result.model_dump(mode="json")
+    if not is_dataclass(result):
+        return result
+    content: dict[str, Any] = {}
+    for field in fields(result):
+        value = getattr(result, field.name)
+        if isinstance(value, Estimate):
+            content |= {field.name: value.value, f"{field.name}_ci95": as_json(value.interval)}
+        elif isinstance(result, Comparison) and field.name == "absolute":
+            content |= as_json(value)  # `subgroups.COLUMN.p_value` is the absolute error's
+        else:
+            content[field.name] = as_json(value)
+    return content

@@ -1,0 +1,52 @@
+"""How often the model and the reference lead to the same call: delayed, normal or advanced."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boneage.clinical.interpretation import assessments, z_scores
+from boneage.validation.cohort import Cohort
+from boneage.validation.uncertainty import Estimate, Terms, bootstrap, share
+
+CALLS = ("delayed", "normal", "advanced")
+
+
+@dataclass(frozen=True)
+class Calls:
+    """`counts[reference's call][model's call]`. Kappa is None where both always make the one same call."""
+
+    n: int
+    counts: dict[str, dict[str, int]]
+    same: Estimate
+    kappa: Estimate | None
+
+
+def compare_calls(cohort: Cohort) -> Calls | None:
+    """Over the examinations that allow a z-score, or None where none does."""
+    # Completed years are too coarse for a z-score.
+    age_months = np.where(cohort.whole_years, np.nan, cohort.chronological_age_months)
+    model, reference = (
+        np.asarray(assessments(z_scores(months, age_months, cohort.sex)))
+        for months in (cohort.prediction, cohort.reference)
+    )
+    known = (model != "") & (reference != "")
+    return call_agreement(model[known], reference[known], cohort.patients[known]) if known.any() else None
+
+
+def call_agreement(model: NDArray, reference: NDArray, patients: NDArray) -> Calls:
+    """The cross table, the share of equal calls, and Cohen's unweighted kappa."""
+
+    def statistics(mean: Terms) -> Terms:
+        by_chance = sum(mean[f"model {call}"] * mean[f"reference {call}"] for call in CALLS)
+        return {"kappa": (mean["same"] - by_chance) / (1 - by_chance)}
+
+    terms = {"same": model == reference}
+    for call in CALLS:
+        terms |= {f"model {call}": model == call, f"reference {call}": reference == call}
+    return Calls(
+        len(model),
+        {row: {column: int(np.sum((reference == row) & (model == column))) for column in CALLS} for row in CALLS},
+        share(terms["same"], patients),
+        bootstrap(terms, statistics, patients).get("kappa"),
+    )

@@ -1,0 +1,140 @@
+"""The report's figures. Draw and save them inside `plot_style`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from boneage.reporting.plots import COLOURS, GREY, new_figure
+from boneage.validation.agreement import Agreement
+from boneage.validation.analysis import Analysis
+from boneage.validation.cohort import Cohort
+from boneage.validation.rows import Flow
+from boneage.validation.sheets import shown
+from boneage.validation.subgroups import band_names
+
+# Past this many, points go into an SVG as one image.
+_MAX_VECTOR_POINTS = 3000
+_SEX_COLOURS = {"female": COLOURS[1], "male": COLOURS[0], "all": GREY}
+
+
+def flow_chart(flow: Flow) -> Figure:
+    lines = [f"{reason}: {count:,}" for reason, count in flow.reasons.items()]
+    figure = new_figure(6.4, 1.65 + 0.19 * len(lines))
+    axes = figure.add_subplot()
+    axes.set_axis_off()
+    box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
+    arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0}
+    top = axes.text(0.18, 0.95, f"{flow.examinations:,} examinations", ha="center", va="top", bbox=box)
+    analysed = box | {"edgecolor": COLOURS[0]}
+    bottom = axes.text(0.18, 0.05, f"{flow.analysed:,} analysed", ha="center", va="bottom", bbox=analysed)
+    axes.annotate("", (0.5, 1), (0.5, 0), xycoords=bottom, textcoords=top, arrowprops=arrow | {"shrinkB": 5}, zorder=1)
+    summary = "\n".join([f"{len(flow.excluded):,} excluded", *lines])
+    axes.text(0.33, 0.5, summary, va="center", bbox=box, linespacing=1.4)
+    axes.annotate("", (0.32, 0.5), (0.18, 0.5), arrowprops=arrow)
+    return figure
+
+
+def regression(cohort: Cohort, overall: Agreement) -> Figure:
+    figure = new_figure(4.4, 4.2)
+    axes = figure.add_subplot(xlabel="Reference bone age (months)", ylabel="Model's bone age (months)")
+    _points(axes, cohort.reference, cohort.prediction)
+    both = np.array([cohort.reference, cohort.prediction])
+    whole, read = np.array([both.min(), both.max()]), np.array([both[0].min(), both[0].max()])
+    slope, intercept = overall.slope.value, overall.intercept.value
+    axes.plot(whole, whole, "--", color="black", linewidth=1, label="Identity")
+    equation = f"y = {shown(slope, '.3f')} x {'−' if intercept < 0 else '+'} {abs(intercept):.1f}"
+    label = f"{equation}\nr = {shown(overall.pearson_r.value, '.3f')}, R² = {overall.r2.value:.3f}"
+    axes.plot(read, intercept + slope * read, color=COLOURS[1], linewidth=1.4, label=label)
+    axes.legend(loc="upper left")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(6))
+    return figure
+
+
+def bland_altman(cohort: Cohort, overall: Agreement) -> Figure:
+    figure = new_figure(5.6, 4.2)
+    axes = figure.add_subplot(xlabel="Mean of model and reference (months)", ylabel="Model − reference (months)")
+    middle = (cohort.prediction + cohort.reference) / 2
+    _points(axes, middle, cohort.error.round(6))
+    axes.axhline(0, color="black", linewidth=0.5)
+    levels = {"+1.96 SD": overall.loa_upper, "Bias": overall.bias, "−1.96 SD": overall.loa_lower}
+    for name, level in levels.items() if overall.sd.interval or overall.sd.value > 0.01 else [("Bias", overall.bias)]:
+        axes.axhline(level.value, color=GREY, linewidth=1, linestyle="-" if name == "Bias" else "--")
+        if level.interval:
+            axes.axhspan(*level.interval, color=GREY, alpha=0.18, linewidth=0)
+        label = f"{name}\n{shown(level.value, '+.1f')}"
+        axes.text(1.01, level.value, label, transform=axes.get_yaxis_transform(), va="center", color=GREY)
+    if overall.proportional_bias:
+        ends = np.array([middle.min(), middle.max()])
+        trend = overall.bias.value + overall.proportional_bias.value * (ends - middle.mean())
+        axes.plot(ends, trend.round(6), color=COLOURS[1], linewidth=1.4)
+    return figure
+
+
+def box_plots(cohort: Cohort, analysis: Analysis) -> Figure:
+    error = cohort.error.round(6)
+    boxes, places = [("All", error)], [0.0]
+    for key, comparison in analysis.subgroups.items():
+        grouping = cohort.groupings[key]
+        for place, group in enumerate(comparison.groups):
+            name = f"{grouping.title.partition(' (')[0][:20]}: {group.name[:24]}"
+            boxes.append((name, error[grouping.codes == grouping.names.index(group.name)]))
+            places.append(places[-1] + (1 if place else 1.5))
+    figure = new_figure(7.5, 0.9 + 0.24 * (places[-1] + 1))
+    left, right = figure.subplots(1, 2)
+    labels = [f"{name} (n = {len(values):,})" for name, values in boxes]
+    _boxes(left, [np.abs(values) for _, values in boxes], places)
+    _boxes(right, [values for _, values in boxes], places)
+    left.axvline(analysis.outliers.limit_months, color=COLOURS[1], linestyle="--", linewidth=1)
+    right.axvline(0, color="black", linewidth=0.5)
+    left.set_yticks(places, labels)
+    right.set_yticks([])
+    left.set_xlabel("Absolute error (months)")
+    right.set_xlabel("Model − reference (months)")
+    return figure
+
+
+def error_by_age(cohort: Cohort, analysis: Analysis) -> Figure:
+    figure, names = new_figure(7.5, 2.9), band_names()
+    sexes = [sex for sex in ("female", "male") if any(band.sex == sex for band in analysis.age_bands)] or ["all"]
+    for axes, key, title in zip(figure.subplots(1, 2), ("mae", "bias"), ("MAE", "Bias"), strict=True):
+        for order, sex in enumerate(sexes):
+            bands = [band for band in analysis.age_bands if band.sex == sex]
+            x = np.array([names.index(band.name) for band in bands]) + 0.2 * (order - (len(sexes) - 1) / 2)
+            estimates = [getattr(band, key) for band in bands]
+            ends = np.array([estimate.interval or (np.nan, np.nan) for estimate in estimates])
+            colour = _SEX_COLOURS[sex]
+            axes.vlines(x, *ends.T, color=colour, linewidth=1.2)
+            marker = "s" if sex == "male" else "o"
+            axes.plot(x, [estimate.value for estimate in estimates], marker, color=colour, ms=4, label=sex.title())
+        axes.axhline(0, color="black", linewidth=0.5)
+        ticks = [name.replace("under ", "< ").replace(" to ", "–").replace(" and over", "+") for name in names]
+        axes.set_xticks(range(len(names)), ticks)
+        axes.set(xlabel=f"{cohort.age.title.partition(' (')[0]} (years)", ylabel=f"{title} (months)", xlim=(-0.5, 5.5))
+    if len(sexes) > 1:
+        figure.axes[0].legend(loc="lower left", ncols=2)
+    return figure
+
+
+def _points(axes: Axes, x: NDArray, y: NDArray) -> None:
+    many = len(x) > _MAX_VECTOR_POINTS
+    alpha = float(np.clip(15 / np.sqrt(len(x)), 0.05, 0.8))
+    axes.plot(x, y, "o", markersize=2 if many else 3.2, markeredgewidth=0, alpha=alpha, rasterized=many)
+
+
+def _boxes(axes: Axes, samples: list[NDArray], places: list[float]) -> None:
+    """Tukey's box plots, as four artists in all. Matplotlib's own makes seven for each box."""
+    q1, median, q3 = np.array([np.quantile(values, [0.25, 0.5, 0.75]) for values in samples]).T
+    whiskers, far_x, far_y = [], [], []
+    for values, place, low, high in zip(samples, places, q1, q3, strict=True):
+        near = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
+        whiskers.append((values[near].min(), values[near].max()))
+        far_x += values[~near].tolist()
+        far_y += [place] * int(np.sum(~near))
+    axes.hlines(places, *np.transpose(whiskers), color=GREY, linewidth=1, zorder=1)
+    axes.hlines(places, q1, q3, color=COLOURS[5], linewidth=10, zorder=2)
+    axes.plot(median, places, "|", color="black", markersize=10, zorder=3)
+    axes.plot(far_x, far_y, "D", color=GREY, ms=2.5, mew=0, alpha=0.7, rasterized=len(far_x) > _MAX_VECTOR_POINTS)
+    axes.set_ylim(places[-1] + 0.7, -0.7)

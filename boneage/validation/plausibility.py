@@ -1,0 +1,56 @@
+"""Checks on columns of ages, for the mistakes that would otherwise give a wrong figure without a word."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from boneage.errors import BoneAgeError
+from boneage.tables.table import Table
+from boneage.validation.uncertainty import NEGLIGIBLE
+
+_OLDEST_MONTHS = 360
+# A regression may give an infant a little less than zero. Anything lower is a code, such as -99.
+_LOWEST_PREDICTION_MONTHS = -48
+
+
+def some(ids: Sequence[str] | NDArray) -> str:
+    """The first few ids, for a message."""
+    return ", ".join(ids[:5]) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
+
+
+def check_range(table: Table, column: str, months: NDArray, *, predicted: bool) -> None:
+    wrong = (months > _OLDEST_MONTHS) | (months < (_LOWEST_PREDICTION_MONTHS if predicted else 0))
+    problem = "is not a possible bone age; check its unit, and leave a missing one empty"
+    table.refuse(column, pd.Series(wrong, table.cells.index), problem)
+
+
+def check_varies(table: Table, column: str, months: NDArray) -> None:
+    if np.ptp(months) < NEGLIGIBLE:
+        raise BoneAgeError(
+            f"{table.path}: every value in '{column}' is {months[0]:g} months. Agreement cannot be measured on a "
+            "constant; is this the right column?"
+        )
+
+
+def check_same_unit(source: str, columns: dict[str, NDArray]) -> None:
+    """Refuse a column that is several times smaller than another, as years beside months are."""
+    medians = {name: np.nanmedian(months) for name, months in columns.items() if np.isfinite(months).any()}
+    low, high = (pick(medians, key=medians.__getitem__, default="") for pick in (min, max))
+    if medians and medians[high] > 5 * max(medians[low], 0) + NEGLIGIBLE:
+        raise BoneAgeError(
+            f"{source}: read as months, {low} has a median of {medians[low]:.4g} and {high} of {medians[high]:.4g}. "
+            "One seems to be in years and the other in months. Put each column's unit in its name, as in "
+            "'bone_age_years' and 'predicted_months'."
+        )
+
+
+def rows_in_years(source: str, ids: NDArray, predicted: NDArray, reference: NDArray) -> list[str]:
+    """A caution about a stray row where one age is about twelve times the other. Several are refused."""
+    low, high = np.minimum(predicted, reference), np.maximum(predicted, reference)
+    suspect = ids[(low < 20) & (high > 60) & (high > 9 * low) & (high < 16 * low)]
+    found = f"one bone age is about twelve times the other, as if typed in years, for {some(suspect)}"
+    if len(suspect) > max(2, len(ids) / 100):
+        raise BoneAgeError(f"{source}: {found}. Write the whole column in one unit, or add it to each value: 8y6m.")
+    return [f"Check the units: {found}. The figures include this as it stands."] if len(suspect) else []

@@ -1,0 +1,209 @@
+"""`validate`: from tables to the report folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from boneage import __version__
+from boneage.files import check_not_inputs, check_writable, write_json, writing
+from boneage.reporting.page import Block, Page, Picture, Section, SideBySide, Text, write_page
+from boneage.reporting.plots import COLOURS, plot_style, save_figure
+from boneage.tables.table import TableOptions
+from boneage.validation import figures, findings, tables
+from boneage.validation.analysis import Analysis, analyse, as_json
+from boneage.validation.cohort import Cohort, PathLike, read_cohort
+from boneage.validation.sheets import Sheet
+from boneage.validation.uncertainty import MIN_PATIENTS, RESAMPLES
+
+TITLE = "Bone age validation report"
+_FIGURES = ("flow", "regression", "bland-altman", "box-plots", "age-bands")
+_TABLES = (
+    *("characteristics", "overall", "absolute-error", "signed-error", "age-bands", "calls"),
+    *("models", "model-pairs", "readers", "cases", "excluded", "published"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`page` is the path of report.html, and `compared` says which columns were used."""
+
+    page: Path
+    cohort: Cohort
+    analysis: Analysis
+    compared: str
+    findings: list[str]
+    cautions: list[str]
+
+
+def validate(
+    tables: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    reference: PathLike | None = None,
+    predicted: str | Sequence[str] = (),
+    truth: str | Sequence[str] | None = None,
+    by: str | Sequence[str] = (),
+    exclude: str | None = None,
+    options: TableOptions = TableOptions(),
+    title: str = TITLE,
+    banner: str = "",
+) -> Report:
+    """Compare predictions with reference readings, and write report.html, summary.json, figures and tables to `out`.
+
+    `tables` is one table or its shards. Several `predicted` columns are compared in pairs, and the reference is the
+    mean of several `truth` columns. `banner` is shown on the page and on every figure.
+    """
+    out = Path(out)
+    cohort = read_cohort(
+        tables, reference=reference, predicted=predicted, truth=truth, by=by, exclude=exclude, options=options
+    )
+    check_not_inputs(_outputs(out), cohort.files)
+    check_writable(out)
+    analysis = analyse(cohort)
+    report = Report(
+        page=out / "report.html",
+        cohort=cohort,
+        analysis=analysis,
+        compared=_compared(cohort),
+        findings=findings.findings(cohort, analysis),
+        cautions=findings.cautions(cohort, analysis),
+    )
+    writer = _Writer(out, banner)
+    with plot_style():
+        sections = _sections(report, writer)
+    # An earlier report's table of readers, say, must not pass for part of this one.
+    with writing(out):
+        for name in set(_TABLES) - writer.written:
+            (out / f"table-{name}.csv").unlink(missing_ok=True)
+    write_json(out / "summary.json", _summary(report, banner))
+    write_page(report.page, Page(title=title, subtitle=report.compared, banner=banner, sections=sections))
+    return report
+
+
+def _outputs(out: Path) -> list[Path]:
+    names = [f"figure-{name}.{suffix}" for name in _FIGURES for suffix in ("png", "svg")]
+    return [out / name for name in ["report.html", "summary.json", *names, *(f"table-{name}.csv" for name in _TABLES)]]
+
+
+class _Writer:
+    """Saves each table and figure, and numbers it for the page."""
+
+    def __init__(self, out: Path, banner: str) -> None:
+        self.out, self.banner = out, banner
+        self.table_numbers, self.figure_numbers = count(1), count(1)
+        self.written: set[str] = set()
+
+    def save(self, sheet: Sheet) -> None:
+        sheet.write(self.out / f"table-{sheet.name}.csv")
+        self.written.add(sheet.name)
+
+    def table(self, sheet: Sheet) -> Block:
+        self.save(sheet)
+        return sheet.grid(next(self.table_numbers))
+
+    def figure(self, name: str, figure: Figure, caption: str) -> Picture:
+        if self.banner:
+            figure.suptitle(self.banner, color=COLOURS[1], fontweight="bold", fontsize=9)
+        return save_figure(figure, self.out / f"figure-{name}", f"Figure {next(self.figure_numbers)}. {caption}")
+
+
+def _sections(report: Report, writer: _Writer) -> list[Section]:
+    cohort, analysis, overall = report.cohort, report.analysis, report.analysis.overall
+    opening = [Text(text, "finding") for text in report.findings] + [Text(text, "caution") for text in report.cautions]
+    sample = [
+        writer.figure("flow", figures.flow_chart(cohort.flow), "Flow chart. Each exclusion has one reason."),
+        writer.table(tables.characteristics(cohort, overall)),
+    ]
+    plots = [
+        writer.figure("regression", figures.regression(cohort, overall), "Regression and the line of identity."),
+        writer.figure(
+            "bland-altman",
+            figures.bland_altman(cohort, overall),
+            "Bland-Altman plot: bias and limits of agreement with their 95% intervals, and the trend in orange.",
+        ),
+    ]
+    agreement = [SideBySide(plots), writer.table(tables.overall(analysis))]
+    groups = [
+        writer.table(tables.absolute_errors(analysis)),
+        writer.table(tables.signed_errors(analysis)),
+        writer.figure(
+            "box-plots",
+            figures.box_plots(cohort, analysis),
+            "Median and quartiles, with whiskers to 1.5 IQR. The dashed line is the limit for an outlier.",
+        ),
+        writer.figure("age-bands", figures.error_by_age(cohort, analysis), "Error by age band, with 95% intervals."),
+        writer.table(tables.age_bands(cohort, analysis)),
+    ]
+    sections = [
+        Section("Findings", opening),
+        Section("Sample", sample),
+        Section("Agreement", agreement),
+        Section("Groups of patients", groups),
+    ]
+    if analysis.calls:
+        sections.append(Section("The clinical call", [writer.table(tables.calls(analysis.calls, overall.n))]))
+    if analysis.model_pairs:
+        sections.append(
+            Section("Models", [writer.table(make(analysis)) for make in (tables.models, tables.model_pairs)])
+        )
+    if analysis.readers:
+        sections.append(Section("Readers", [writer.table(tables.readers(analysis.readers))]))
+    writer.save(tables.cases(cohort, analysis))
+    writer.save(tables.excluded(cohort))
+    worst = tables.cases(cohort, analysis, tables.WORST_CASES).grid(next(writer.table_numbers))
+    return [
+        *sections,
+        Section("Cases to review", [worst]),
+        Section("Beside published results", [writer.table(tables.published(overall))]),
+        Section("Methods", [Text(_methods(report), "paste")]),
+    ]
+
+
+def _compared(cohort: Cohort) -> str:
+    predicted, truths = (", ".join(f"'{n}'" for n in names) for names in (cohort.predicted, cohort.reference_columns))
+    reference = f"the mean of {truths}" if len(cohort.reference_columns) > 1 else truths
+    model = f" Model: {cohort.models[0]}." if len(cohort.models) == 1 and cohort.models[0] else ""
+    names = [path.name for path in cohort.files]
+    files = ", ".join(names if len(names) <= 3 else [names[0], "…", names[-1]])
+    return f"Predictions {predicted} against {reference}, from {files}.{model}"
+
+
+def _methods(report: Report) -> str:
+    overall = report.analysis.overall
+    if overall.patients < overall.n:
+        repeats = "Some patients were examined more than once, so all intervals and tests take the patient as the unit."
+    elif report.cohort.patients_known:
+        repeats = "No patient appears twice."
+    else:
+        repeats = "Patients were not identified, so each examination is taken as a different patient."
+    return (
+        "The error is the model's bone age less the reference, in months. Limits of agreement are the bias ± 1.96 SD, "
+        "and proportional bias is the slope of the error on the mean of the two bone ages. 95% confidence intervals "
+        f"are from {RESAMPLES:,} bootstrap resamples (BCa, widened for small samples), except Wilson's for shares and "
+        "Woodruff's for quantiles. Absolute and signed errors were compared by the Mann-Whitney test for two groups "
+        f"and the Kruskal-Wallis test for more, without missing values and groups of fewer than {MIN_PATIENTS} "
+        "patients. Bias and proportional bias were tested by t tests with jackknife standard errors. All tests are "
+        "two-sided at the 5% level, and Holm's method adjusts for all the tests of the model together; comparisons "
+        f"of models are adjusted among themselves. {repeats} Analysed with boneage {__version__}."
+    )
+
+
+def _summary(report: Report, banner: str) -> dict[str, object]:
+    cohort, flow = report.cohort, report.cohort.flow
+    return {
+        **({"banner": banner} if banner else {}),
+        "predicted": list(cohort.predicted),
+        "truth": cohort.reference_columns,
+        "findings": report.findings,
+        "cautions": report.cautions,
+        "flow": {
+            "examinations": flow.examinations,
+            "excluded": flow.reasons,
+            "analysed": flow.analysed,
+            "unmatched_readings": len(flow.unmatched_readings),
+        },
+        **as_json(report.analysis),
+    }
