@@ -1,6 +1,7 @@
 """The `boneage` command. Each command's file parses, calls the library and prints; heavy imports wait until then."""
 
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated
 
@@ -12,11 +13,16 @@ from boneage.errors import BoneAgeError, UsageError
 # Each is the function of that name, with underscores, in the module of that name.
 COMMANDS = [
     "predict",
+    "interpret",
     "serve",
     "train",
     "validate",
     "calibrate",
     "indicators",
+    "indicators-new",
+    "indicators-person",
+    "indicators-fit",
+    "indicators-bone-age",
     "age-groups",
     "demo",
 ]
@@ -49,6 +55,7 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when the run finished, 1 when nothing usable came of it, and 2 for a wrong call."""
+    warnings.filterwarnings("ignore", module="pydicom")  # they quote header values
     try:
         build_app()(arguments, prog_name="boneage")
     except BoneAgeError as error:

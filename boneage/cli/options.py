@@ -13,6 +13,7 @@ Model = Annotated[
     ),
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the networks run.")]
+Language = Annotated[Literal["en", "pt-BR"], typer.Option(help="The language of the results' text.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 AgeUnit = Annotated[
     Literal["months", "years"] | None, typer.Option(help="The unit of bare chronological ages in the table.")

@@ -18,7 +18,7 @@ from boneage.clinical.structured_report import PRIVATE_SCHEME, measurement_repor
 from boneage.clinical.summary import summarise
 from boneage.errors import BoneAgeError
 from boneage.files import atomic_path
-from boneage.imaging.radiograph import OWN_MODEL_NAME
+from boneage.imaging.radiograph import OWN_MODEL_NAME, UnreadableError
 from boneage.inference.case import Case
 
 # High, so that viewers list the results after the images.
@@ -33,7 +33,7 @@ def write_dicom_results(case: Case, folder: Path, *, language: Language = "en") 
     """Write `folder`/<id>.sr.dcm and <id>.sc.dcm. Raises BoneAgeError where the source lacks the UIDs needed."""
     paths = [folder / f"{case.id}.{kind}.dcm" for kind in ("sr", "sc")]
     for path in paths:
-        if path.exists() and not read_source(path).is_ours:
+        if path.exists() and not _is_ours(path):
             raise BoneAgeError(f"{path} is not one of our results, and would be overwritten. Choose another folder.")
     for path, result in zip(paths, build_results(case, read_source(case.path), language), strict=True):
         save_object(result, path)
@@ -83,6 +83,13 @@ def build_refusal(source: Source, reason: str, model: str, language: Language = 
 class _Report(highdicom.sr.ComprehensiveSR):
     def copy_patient_and_study_information(self, dataset: Dataset) -> None:
         """Left to `Source.copy_details_to`, which also takes a source of a class that highdicom does not know."""
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        return read_source(path).is_ours
+    except UnreadableError:
+        return False
 
 
 def _seed(source: Source, *inputs: object) -> str:

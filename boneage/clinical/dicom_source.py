@@ -6,15 +6,14 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pydicom
 from pydicom import DataElement, Dataset
 from pydicom.config import IGNORE
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR, PersonName
 
-from boneage.errors import BoneAgeError
-from boneage.imaging.radiograph import OWN_MODEL_NAME
+from boneage.imaging.dicom import open_dicom
+from boneage.imaging.radiograph import OWN_MODEL_NAME, UnreadableError
 from boneage.tables.spellings import fold
 
 # The patient's and the study's attributes by which an archive files, matches and shows an object.
@@ -71,12 +70,15 @@ def derive_uid(*parts: object) -> str:
 
 
 def read_source(path: Path) -> Source:
-    """Raises BoneAgeError where the header cannot be read, or lacks a UID that a result must refer to."""
+    """Raises UnreadableError where the header cannot be read, or lacks a UID that a result must refer to.
+
+    The message leaves out the path, which may hold the patient's name.
+    """
     try:
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        header = open_dicom(path, pixels=False)
         # First, while the values are still the file's own bytes.
         details = tuple(_verbatim(header, keyword) for keyword in _COPIED.split() if keyword in header)
-        uids = [str(header.get(keyword) or "") for keyword in _UIDS]
+        uids = [str(header.get(keyword) or header.file_meta.get(f"MediaStorage{keyword}") or "") for keyword in _UIDS]
         source = Source(
             study_uid=uids[0],
             series_uid=uids[1],
@@ -91,9 +93,9 @@ def read_source(path: Path) -> Source:
             details=details,
         )
     except Exception as error:  # pydicom raises many kinds on a damaged file, and their text may quote a name
-        raise BoneAgeError(f"{path}: the DICOM header cannot be read ({type(error).__name__}).") from error
+        raise UnreadableError(f"the DICOM header cannot be read ({type(error).__name__})") from error
     if lacking := [name for name, uid in zip(_UIDS, uids, strict=True) if not re.fullmatch(r"[0-9][0-9.]{0,63}", uid)]:
-        raise BoneAgeError(f"{path} has no valid {' or '.join(lacking)}, so no result can be filed in its study.")
+        raise UnreadableError(f"no valid {' or '.join(lacking)}, so no result can be filed in its study")
     return source
 
 

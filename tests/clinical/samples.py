@@ -15,7 +15,7 @@ from boneage.imaging.radiograph import Age, Header, Radiograph
 from boneage.inference.case import Case
 from boneage.inference.prediction import HeatMap, Prediction
 
-PIXELS = np.tile(np.linspace(30, 200, 96).astype(np.uint8), (128, 1))
+PIXELS = np.tile(np.linspace(30, 200, 128).astype(np.uint8), (160, 1))
 
 
 def make_case(

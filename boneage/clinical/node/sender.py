@@ -1,0 +1,138 @@
+"""Delivering results, and trying again until the destination has them."""
+
+import logging
+import queue
+import threading
+import time
+from dataclasses import dataclass
+
+from pydicom.uid import (
+    ComprehensiveSRStorage,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    SecondaryCaptureImageStorage,
+)
+from pynetdicom import Association, evt
+from pynetdicom.status import code_to_category
+
+from boneage.clinical.node.network import application_entity, tune_socket
+from boneage.clinical.node.settings import NodeSettings, Peer
+from boneage.clinical.node.spool import Spool
+
+# The longest pauses: for a destination that is down, and for a result that it turns down.
+RECONNECT_SECONDS, RESEND_SECONDS = 10, 600
+_ALREADY_THERE = 0x0111
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Retry:
+    """Waits of 1, 2, 4 … seconds, up to `longest_seconds`."""
+
+    longest_seconds: float
+    pause_seconds: float = 0
+    due: float = 0
+
+    def postpone(self) -> None:
+        self.pause_seconds = min(max(2 * self.pause_seconds, 1), self.longest_seconds)
+        self.due = time.monotonic() + self.pause_seconds
+
+
+class Sender:
+    """`run` in one thread; `add` from any."""
+
+    def __init__(self, spool: Spool, peer: Peer, settings: NodeSettings, stopping: threading.Event) -> None:
+        self._spool, self._peer, self._stopping = spool, peer, stopping
+        self._tls = settings.tls.sending() if settings.tls else None
+        self._entity = application_entity(settings.ae_title)
+        for kind in (ComprehensiveSRStorage, SecondaryCaptureImageStorage):
+            self._entity.add_requested_context(kind, ExplicitVRLittleEndian)
+            self._entity.add_requested_context(kind, ImplicitVRLittleEndian)
+        self._new: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._waiting = {job: _Retry(RESEND_SECONDS) for job in spool.undelivered()}
+        self._connection = _Retry(RECONNECT_SECONDS)
+
+    def add(self, job: str) -> None:
+        self._new.put(job)
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            if self._due(wait_seconds=0.25) and time.monotonic() >= self._connection.due:
+                if association := self._connect():
+                    self._drain(association)
+            else:
+                self._stopping.wait(0.1 if self._connection.pause_seconds else 0)
+
+    def _due(self, wait_seconds: float) -> list[str]:
+        """The jobs to send now, oldest first. If there is none, waits a little for a new one."""
+        while True:
+            while not self._new.empty():
+                self._waiting[self._new.get()] = _Retry(RESEND_SECONDS)
+            now = time.monotonic()
+            if due := [job for job, retry in self._waiting.items() if retry.due <= now]:
+                return due
+            try:
+                self._waiting[self._new.get(timeout=wait_seconds)] = _Retry(RESEND_SECONDS)
+            except queue.Empty:
+                return []
+
+    def _connect(self) -> Association | None:
+        peer = self._peer
+        try:
+            association = self._entity.associate(
+                peer.host,
+                peer.port,
+                ae_title=peer.ae_title,
+                tls_args=(self._tls, peer.host) if self._tls else None,
+                evt_handlers=[(evt.EVT_CONN_OPEN, tune_socket)],
+            )
+        except (OSError, ValueError) as error:
+            problem = f"cannot be found ({error})"
+        else:
+            if association.is_established:
+                self._connection = _Retry(RECONNECT_SECONDS)
+                return association
+            if association.is_rejected:
+                problem = f"rejects us; it must know the AE title {self._entity.ae_title}"
+            elif association.rejected_contexts:
+                problem = "takes neither Structured Reports nor Secondary Capture"
+            else:
+                problem = "does not answer" + (", or the TLS handshake failed" if self._tls else "")
+        if not self._connection.pause_seconds:
+            log.warning("%s %s. Results are kept, and tried again until it takes them.", peer, problem)
+        self._connection.postpone()
+        return None
+
+    def _drain(self, association: Association) -> None:
+        try:
+            # The short wait lets a burst of images share one association.
+            while jobs := self._due(wait_seconds=0.25):
+                for job in jobs:
+                    if self._stopping.is_set() or not association.is_established:
+                        return
+                    self._deliver(association, job)
+        finally:
+            association.release()
+
+    def _deliver(self, association: Association, job: str) -> None:
+        """Each object by itself, so that an archive that takes no reports still gets the picture."""
+        problems = []
+        for path in self._spool.results(job):
+            try:
+                status = association.send_c_store(path).get("Status")
+                if status is None:
+                    problems.append("no reply")
+                elif status == _ALREADY_THERE or code_to_category(status) in ("Success", "Warning"):
+                    path.unlink()
+                else:
+                    problems.append(f"status 0x{status:04X}")
+            except Exception as error:  # whatever is wrong with one object must not stop the others
+                problems.append(str(error))
+        if problems:
+            self._waiting[job].postpone()
+            pause = self._waiting[job].pause_seconds
+            log.warning("%s: not delivered to %s (%s). Next try in %d s.", job, self._peer, "; ".join(problems), pause)
+            return
+        del self._waiting[job]
+        self._spool.finish(job)
+        log.info("%s: delivered to %s.", job, self._peer)

@@ -1,0 +1,82 @@
+import re
+import subprocess
+from datetime import date
+
+import numpy as np
+import pytest
+
+from boneage.clinical.case_report import write_case_report
+from boneage.clinical.overlay import draw_heat_map
+from boneage.imaging.radiograph import Age
+from tests.browser import open_in_browser
+from tests.clinical.samples import make_case, program
+
+
+def page(folder, case, **options):
+    return write_case_report(case, folder, **options).read_text(encoding="utf-8")
+
+
+def test_the_page_holds_the_finding_and_needs_no_network(tmp_path):
+    path = write_case_report(make_case(id="2024/a.1", height_cm=132), tmp_path, language="en", earlier=[])
+    assert path == tmp_path / "2024" / "a.1.html"
+    html = path.read_text(encoding="utf-8")
+    for text in ("8 years 8 months", "-1.63", "Model test-1", "not a medical device", "an aid, not a measurement"):
+        assert text in html
+    assert html.count("data:image/jpeg") == 2
+    assert not re.search(r"(src|href)=\"(?!data:)|https?:", html)
+
+
+def test_a_mature_hand(tmp_path):
+    assert "mature: at least 16 years" in page(tmp_path, make_case(months=210.0, age=Age(260)))
+
+
+def test_portuguese(tmp_path):
+    html = page(tmp_path, make_case(study_date=date(2024, 3, 1)), language="pt-BR")
+    assert 'lang="pt-BR"' in html and "8 anos e 8 meses" in html and "01/03/2024" in html
+    assert "Bone age" not in html
+
+
+def test_markup_in_a_header_stays_text(tmp_path):
+    markup = "<script>alert(1)</script>"
+    case = make_case(id="<img src=x>", patient_id=markup, accession_number=markup, model=markup)
+    html = page(tmp_path, case)
+    assert "<script>" not in html and "<img src=x" not in html
+    assert html.count("&lt;script&gt;alert(1)&lt;/script&gt;") == 3
+
+
+def test_earlier_examinations_lie_on_the_chart_where_they_belong(tmp_path):
+    html = page(tmp_path, make_case(), earlier=[(96, 72), (48, 48)])
+    (x1, y1), (x0, y0) = np.array(re.findall(r'class="earlier" cx="(.*?)" cy="(.*?)"', html), float)
+    assert (x1 - x0) / (y0 - y1) == pytest.approx((96 - 48) / (72 - 48))
+    assert "Earlier examinations" in html and "Earlier examinations" not in page(tmp_path, make_case())
+
+
+def test_a_readers_bone_age_from_the_table(tmp_path):
+    assert f"Z-score: {-24 / 9.79:.2f}" in page(tmp_path, make_case(reader=96.0))
+    assert "outside the atlas" in page(tmp_path, make_case(reader=960.0))
+
+
+def test_a_reader_types_a_bone_age_and_it_all_prints_on_one_page(tmp_path):
+    case = make_case(height_cm=132, patient_id="P-1", accession_number="A-1")
+    path = write_case_report(case, tmp_path, language="pt-BR", earlier=[(96, 80)])
+    # The hidden image holds the load event, and with it the browser's exit, until the page has answered.
+    typing = """<script type="module">
+    const form = document.forms[0], hold = new Image();
+    hold.onerror = () => { if (document.getElementById("reading").hidden) hold.src = "data:," + Math.random(); };
+    hold.src = "data:,";
+    form.years.value = 8; form.months.value = 3; form.dispatchEvent(new Event("input"));
+    </script></body>"""
+    path.write_text(path.read_text(encoding="utf-8").replace("</body>", typing), encoding="utf-8")
+    shown = open_in_browser(path, tmp_path / "page.pdf")
+    assert f"Escore z: {-21 / 9.79:.2f}".replace(".", ",") in shown
+    assert f"Estatura adulta prevista: {132 / 0.765:.1f}".replace(".", ",") in shown
+    assert re.search(rb"Pages: +1\n", subprocess.check_output([program("pdfinfo"), tmp_path / "page.pdf"]))
+
+
+def test_the_map_colours_only_where_the_heat_is():
+    case = make_case()
+    picture = draw_heat_map(case.radiograph.pixels, case.prediction.heat_map)
+    rows, columns = np.nonzero(picture[..., 0] != picture[..., 2])
+    assert (rows.mean() / len(picture), columns.mean() / picture.shape[1]) == pytest.approx((0.25, 0.75), abs=0.02)
+    half = len(picture) // 2
+    assert (picture[half:, :, 1] == case.radiograph.pixels[half:]).all()
