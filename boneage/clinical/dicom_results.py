@@ -115,7 +115,8 @@ def _evidence(source: Source) -> Dataset:
     evidence.StudyInstanceUID, evidence.SeriesInstanceUID = source.study_uid, source.series_uid
     evidence.SOPClassUID, evidence.SOPInstanceUID = source.sop_class_uid, source.sop_instance_uid
     patient = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
-    evidence.update(dict.fromkeys((*patient, "AccessionNumber", "StudyID", "StudyDate", "StudyTime")))
+    for keyword in (*patient, "AccessionNumber", "StudyID", "StudyDate", "StudyTime"):
+        setattr(evidence, keyword, None)
     return evidence
 
 
@@ -130,8 +131,8 @@ def _picture(source: Source, pixels: NDArray[np.uint8], seed: str, title: str, c
         **_identity(source, seed, _PICTURE_SERIES, title),
     )
     # highdicom demands an orientation, but a page of text has none.
-    picture.PatientOrientation = None
-    picture.Laterality = source.laterality if source.laterality in ("L", "R") else None
+    picture.PatientOrientation = []
+    picture.Laterality = source.laterality if source.laterality in ("L", "R") else ""
     picture.ConversionType = "WSD"
     picture.ImageComments = source.encodable(comment)[:10_000]
     source.copy_details_to(picture)

@@ -23,7 +23,7 @@ _PAIRS = {
     "title": ("Bone age", "Idade óssea"),
     "mature": ("mature: at least {}", "madura: pelo menos {}"),
     "bone_age": ("Bone age (Greulich-Pyle): {}.", "Idade óssea (Greulich-Pyle): {}."),
-    "mature_hand": ("The hand is {} by Greulich-Pyle.", "A mão é {} por Greulich-Pyle."),
+    "mature_hand": ("The bone age (Greulich-Pyle) is {}.", "A idade óssea (Greulich-Pyle) é {}."),
     "interval": ("95% interval: {} to {}.", "Intervalo de 95%: de {} a {}."),
     "no_upper_limit": (
         "A mature hand stops changing, so it sets no upper limit on age.",

@@ -94,13 +94,7 @@ def test_names_and_their_character_set_survive(tmp_path, character_set, name):
         assert (result.SpecificCharacterSet, result.PatientName) == (character_set, name)
         accents = character_set in ("ISO_IR 100", "ISO_IR 192")
         assert result.SeriesDescription.startswith("Idade óssea" if accents else "Idade ossea")
-        assert conformance_errors(result.filename) == conformance_errors_of_the_name(source)
-
-
-def conformance_errors_of_the_name(source):
-    """dciodvfy knows only some multi-byte character sets, and then faults the source's name alike."""
-    lines = run_program("dciodvfy", source).stderr.splitlines()
-    return [line for line in lines if "Error" in line and ("Patient's Name" in line or "invalid data values" in line)]
+        assert conformance_errors(result.filename) == []
 
 
 def test_details_that_break_the_standard_are_copied_as_they_are(tmp_path):

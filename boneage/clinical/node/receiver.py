@@ -106,7 +106,7 @@ def _limit_size(opened: Event) -> None:
 
 
 def _store(event: Event, store: Callable[[bytes], object]) -> int:
-    image = re.sub(r"[^\w.]", "?", str(event.request.AffectedSOPInstanceUID))
+    image = re.sub(r"[^\w.]", "?", str(event.file_meta.MediaStorageSOPInstanceUID))
     try:
         job = store(event.encoded_dataset())
     except BoneAgeError as error:

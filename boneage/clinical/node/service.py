@@ -138,7 +138,7 @@ class _Worker:
             return []
         try:
             radiograph = estimator.read(path)
-            prediction = estimator.predict(radiograph)
+            prediction = self._predict(radiograph)
         except ImageError as error:
             reason = str(error)
             sent = "The reason goes to its study" if source.says_hand else "Nothing is sent: the header names no hand"
@@ -148,6 +148,15 @@ class _Worker:
         log.info("%s: bone age %.1f months (95%% interval %.1f to %.1f).", job, *figures)
         case = Case(id=job, path=path, radiograph=radiograph, prediction=prediction)
         return build_results(case, source, self._language)
+
+    def _predict(self, radiograph: Radiograph) -> Prediction:
+        try:
+            return self._estimator.predict(radiograph)
+        except UnreadableError:
+            if radiograph.header.sex is not None:
+                raise
+            # The predictor's own advice names options that a node does not have.
+            raise UnreadableError("sex unknown: enter the patient's sex, and send the image again") from None
 
     def _hand_on(self, job: str, results: list[Dataset]) -> bool:
         try:
