@@ -1,0 +1,111 @@
+"""Everything that a study's report shows."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from boneage.progress import Progress, silent
+from boneage.validation.indicators.checks import FitCheck, check_fit, prior_estimates, sample_prior
+from boneage.validation.indicators.draws import Draws, Estimate, estimate
+from boneage.validation.indicators.model import Model
+from boneage.validation.indicators.posterior import Diagnostics, NotConvergedError, Posterior, sample_posterior
+from boneage.validation.indicators.quantities import DIFFERENCE, classification
+from boneage.validation.indicators.study import NO_DATA, Rule, Study, Verdict
+
+Estimates = dict[str, Estimate | None]
+
+
+@dataclass(frozen=True)
+class PriorVariant:
+    """The analysis with moved location priors. One that did not converge has no estimates and no diagnostics."""
+
+    shifts_years: tuple[float, ...]
+    estimates: Estimates
+    diagnostics: Diagnostics | None
+    differences_years: np.ndarray | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """`variants` includes the main prior, and `rules` starts with the study's own."""
+
+    study: Study
+    posterior: Posterior
+    prior_draws: Draws
+    prior: Estimates
+    fit: FitCheck
+    rules: dict[str, Estimates]
+    variants: list[PriorVariant]
+    followed_cells: list[dict[str, str]]
+
+
+def analyse_study(study: Study, *, progress: Progress = silent) -> Analysis:
+    prior_draws = sample_prior(Model(study))
+    posterior = sample_posterior(study, progress=progress)
+    model, variants, all_shifts = posterior.model, [], _shifts(study)
+    for done, shifts in enumerate(all_shifts):
+        progress("Other priors", done, len(all_shifts))
+        variants.append(_variant(shifts, _sample_shifted(study, shifts) if any(shifts) else posterior))
+    rules = {}
+    for name, verdicts in _rules(study).items():
+        values = classification(posterior.children, model.counts, verdicts)
+        rules[name] = {key: estimate(column, posterior.draws.weights) for key, column in values.items()}
+    return Analysis(
+        study=study,
+        posterior=posterior,
+        prior_draws=prior_draws,
+        prior=prior_estimates(model, prior_draws),
+        fit=check_fit(posterior),
+        rules=rules,
+        variants=variants,
+        followed_cells=study.robustness.cells or _most_children_classed_adult(posterior),
+    )
+
+
+def _shifts(study: Study) -> list[tuple[float, ...]]:
+    """Every combination for two indicators. With more: each alone, and all together."""
+    step, count = study.robustness.shift_years, len(study.indicators)
+    combinations = itertools.product(sorted({0.0, -step, step}), repeat=count)
+    return [shifts for shifts in combinations if count <= 2 or len(set(shifts)) == 1 or np.count_nonzero(shifts) == 1]
+
+
+def _sample_shifted(study: Study, shifts_years: tuple[float, ...]) -> Posterior | None:
+    lighter = study.sampler.model_copy(update={"draws": study.sampler.draws // 5})
+    try:
+        return sample_posterior(study.with_shifts(shifts_years).model_copy(update={"sampler": lighter}))
+    except NotConvergedError:
+        return None
+
+
+def _variant(shifts_years: tuple[float, ...], posterior: Posterior | None) -> PriorVariant:
+    if posterior is None:
+        return PriorVariant(shifts_years, {}, None, None)
+    differences = posterior.values[DIFFERENCE][posterior.draws.evenly(20_000)] if len(shifts_years) > 1 else None
+    return PriorVariant(shifts_years, posterior.estimates, posterior.diagnostics, differences)
+
+
+def _rules(study: Study) -> dict[str, np.ndarray]:
+    """The study's rules, and then those of the usual ones that differ from them."""
+    count = len(study.indicators)
+    usual = [Rule(kind="any_mature"), Rule(kind="all_mature")]
+    usual[1:1] = [Rule(kind="at_least", mature=mature) for mature in range(2, count)]
+    candidates = {str(rule): rule for rule in usual}
+    for name, item in study.indicators.items():
+        immature = [stage for stage in item.stages if stage not in item.mature_stages]
+        candidates[f"{name} alone"] = Rule(
+            kind="cells", adult=[{name: item.mature_stages}], child=[{name: immature}], unclassified=[{name: [NO_DATA]}]
+        )
+    rules = {f"{study.rule} (in use)": study.verdicts(study.rule)}
+    rules |= {name: study.verdicts(rule) for name, rule in study.other_rules.items()}
+    for name, rule in candidates.items():
+        verdicts = study.verdicts(rule)
+        if not any(np.array_equal(verdicts, known) for known in rules.values()):
+            rules.setdefault(name, verdicts)
+    return rules
+
+
+def _most_children_classed_adult(posterior: Posterior) -> list[dict[str, str]]:
+    study = posterior.model.study
+    children = (posterior.draws.weights @ posterior.children) * (study.verdicts(study.rule) == Verdict.ADULT)
+    return [study.cells[number] for number in np.argsort(-children)[:2] if children[number] > 0]

@@ -1,0 +1,74 @@
+"""The figures of a study's report. Call them inside `plot_style()`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy import ndimage, special
+
+from boneage.reporting.plots import COLOURS, GREY, new_figure
+from boneage.validation.indicators import wording
+from boneage.validation.indicators.analysis import Analysis
+from boneage.validation.indicators.draws import Draws
+from boneage.validation.indicators.model import Model
+
+_DRAWS = 2000
+
+
+def age_axes(figure: Figure, label: str, legal_age_years: float | None) -> Axes:
+    axes = figure.subplots()
+    axes.set(xlabel="Age (years)", ylabel=label)
+    axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
+    if legal_age_years is not None:
+        axes.axvline(legal_age_years, color=GREY, linewidth=0.8, linestyle=":")
+    return axes
+
+
+def maturity_figure(model: Model, draws: Draws) -> Figure:
+    """The probability of being mature, given that the indicator could be assessed."""
+    figure = new_figure(4.4, 3.2)
+    axes = age_axes(figure, "Mature (%)", model.study.legal_age_years)
+    theta = draws.theta[draws.evenly(_DRAWS)]
+    reach = [
+        model.prior_mean[b.mature] + side * 4 * model.prior_mean[b.scale] for b in model.blocks for side in (-1, 1)
+    ]
+    ages_years = np.linspace(max(0, min(reach)), max(reach), 120)
+    for name, block, colour in zip(model.study.indicators, model.blocks, COLOURS, strict=False):
+        curves = special.ndtr(block.standardise(theta, ages_years)[block.mature - block.first])
+        _bands(axes, ages_years, curves, colour, name)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def profile_figure(model: Model, draws: Draws) -> Figure:
+    figure = new_figure(4.4, 3.2)
+    axes = age_axes(figure, "People of this age or younger (%)", model.study.legal_age_years)
+    shares = np.pad(draws.psi[draws.evenly(_DRAWS)].cumsum(axis=1), [(0, 0), (1, 0)])
+    _bands(axes, np.insert(model.ages_years, 0, model.study.population.min_age_years), shares, COLOURS[2], "")
+    return figure
+
+
+def _bands(axes: Axes, ages_years: np.ndarray, shares: np.ndarray, colour: str, label: str) -> None:
+    quantiles = 100 * np.quantile(shares, [0.025, 0.25, 0.75, 0.975], axis=0)
+    for low, high in [(0, 3), (1, 2)]:
+        axes.fill_between(ages_years, quantiles[low], quantiles[high], color=colour, alpha=0.17, linewidth=0)
+    axes.plot(ages_years, 100 * shares.mean(axis=0), color=colour, label=label)
+    axes.set(xlim=ages_years[[0, -1]], ylim=(0, 101))
+
+
+def difference_figure(analysis: Analysis) -> Figure:
+    names = list(analysis.study.indicators)
+    samples = {v.shifts_years: v.differences_years for v in analysis.variants if v.differences_years is not None}
+    low, high = np.quantile(np.concatenate(list(samples.values())), [0.001, 0.999])
+    edges = np.linspace(low - (high - low) / 4, high + (high - low) / 4, 301)
+    figure = new_figure(7, 3.2)
+    axes = figure.subplots()
+    for position, (shifts, sample) in enumerate(samples.items()):
+        density = np.histogram(sample, edges, density=True)[0]
+        density = ndimage.gaussian_filter1d(density, 0.2 * sample.std() / (edges[1] - edges[0]))
+        other = {"color": COLOURS[position % 6], "linewidth": 1, "linestyle": ["-", "--", ":"][position // 6]}
+        style = other if any(shifts) else {"color": "black", "linewidth": 2.2, "zorder": 3}
+        axes.plot((edges[1:] + edges[:-1]) / 2, density, label=wording.shifts(names, shifts), **style)
+    axes.set(xlabel=f"Location of {names[0]} minus location of {names[1]} (years)", ylabel="Density", ylim=(0, None))
+    figure.legend(loc="outside right upper", title="Prior shift (years)")
+    return figure

@@ -1,0 +1,155 @@
+"""From plain random numbers to a draw of the parameters and its exact importance weight.
+
+The counts fix `theta` tightly once the age profile is known, but say little about the profile. So the profile comes
+from its prior, and `theta` from a Student-t at its mode given that profile. The mode may be rough: it depends on the
+random numbers alone, and the weight corrects for it. Both samplers work on these random numbers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from boneage.validation.indicators.model import Model, profiles
+
+_DRAWN_VARIANCE = 0.9
+_MAX_STEPS = 15
+_CLOSE_ENOUGH = 1.0  # squared SDs from the mode, before a last step
+
+
+@dataclass(frozen=True)
+class Noise:
+    """One row a draw: the profile's gamma variates, normal variates, and the Student-t's chi-square."""
+
+    gammas: np.ndarray
+    normals: np.ndarray
+    chi_squares: np.ndarray
+
+    @property
+    def psi(self) -> np.ndarray:
+        return profiles(self.gammas)
+
+    def take(self, rows: np.ndarray | slice) -> "Noise":
+        return Noise(self.gammas[rows], self.normals[rows], self.chi_squares[rows])
+
+
+class Proposal:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.freedom = model.size + 2
+        self.spread = self._scale_difference()
+        normal = np.ix_(model.has_normal_prior, model.has_normal_prior)
+        self.precision = np.zeros_like(model.prior_covariance)
+        self.precision[normal] = np.linalg.inv((model.prior_covariance - self.spread.T @ self.spread)[normal])
+        self.wall_squares = np.einsum("wi,wj->wij", model.walls, model.walls).reshape(len(model.walls), -1)
+        self.bins = self._bins()
+
+    def _scale_difference(self) -> np.ndarray:
+        """The part of the prior that is drawn with the profile, as rows to multiply by normal variates.
+
+        Two indicators of two stages have four parameters and only three free shares. That leaves the difference
+        between their scales on a curved ridge, which no Student-t fits. Drawing most of its prior variance first
+        leaves a short, straight piece of the ridge. In larger tables the counts fix that difference.
+        """
+        model = self.model
+        if [block.cuts for block in model.blocks] != [1, 1]:
+            return np.empty((0, model.size))
+        difference = np.diff(np.eye(model.size)[[block.scale for block in model.blocks]], axis=0)
+        covariance = difference @ model.prior_covariance
+        return covariance * np.sqrt(_DRAWN_VARIANCE / (covariance @ difference.T))
+
+    def _bins(self) -> np.ndarray:
+        """Neighbouring ages are pooled while looking for the mode, so finely that the counts cannot tell."""
+        model = self.model
+        narrowest = min(model.prior_mean[block.scale] for block in model.blocks)
+        width_years = narrowest * min(0.8, 5 * model.counts.sum() ** -0.25)
+        numbers = model.ages_years // width_years
+        return (numbers[:, None] == np.unique(numbers)).astype(float)
+
+    def noise(self, gammas: np.ndarray, random: np.random.Generator) -> Noise:
+        """Fresh noise to go with these profiles."""
+        normals = random.standard_normal((len(gammas), self.model.size + len(self.spread)))
+        return Noise(gammas, normals, random.chisquare(self.freedom, len(gammas)))
+
+    def weigh(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+        """`theta`, and the log of posterior over proposal density, less a constant."""
+        parts = [self._weigh(noise.take(rows)) for rows in self.model.batches(len(noise.gammas))]
+        return np.concatenate([theta for theta, _ in parts]), np.concatenate([weights for _, weights in parts])
+
+    def _weigh(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+        model, psi = self.model, noise.psi
+        prior_mean = model.prior_mean + noise.normals[:, model.size :] @ self.spread
+        mode, curvature = self._find_mode(psi, prior_mean)
+        root = np.linalg.cholesky(curvature)
+        student = noise.normals[:, : model.size] * np.sqrt(self.freedom / noise.chi_squares)[:, None]
+        theta = mode + np.linalg.solve(root.mT, student[..., None])[..., 0]
+        allowed = (model.slack(theta) > 0).all(axis=1)
+        theta[~allowed] = mode[~allowed]
+        log_proposal = np.log(root.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        log_proposal -= (self.freedom + model.size) / 2 * np.log1p(np.vecdot(student, student) / self.freedom)
+        offset = theta - prior_mean
+        log_posterior = np.log(model.cell_probabilities(theta, psi)[1]) @ model.counts
+        log_posterior -= np.vecdot(offset @ self.precision, offset) / 2
+        return theta, np.where(allowed, log_posterior - log_proposal, -np.inf)
+
+    def _find_mode(self, psi: np.ndarray, prior_mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Gauss-Newton steps, shortened where they overshoot. Each draw stops on its own, whatever its batch."""
+        model = self.model
+        masses = psi @ self.bins
+        ages_years = (psi * model.ages_years) @ self.bins / np.maximum(masses, 1e-300)
+        best = self._first_guess(masses, ages_years, prior_mean)
+        height, step = np.full(len(psi), -np.inf), np.zeros_like(best)
+        curvature = np.empty((len(psi), model.size, model.size))
+        active = np.arange(len(psi))
+        for _ in range(_MAX_STEPS):
+            trial = best[active] + step[active]
+            value, score, bend = self._expand(trial, masses[active], ages_years[active], prior_mean[active])
+            better = value >= height[active]
+            step[active[~better]] *= 0.3
+            moved, score, bend = active[better], score[better], bend[better]
+            best[moved], height[moved], curvature[moved] = trial[better], value[better], bend
+            newton = np.linalg.solve(bend, score[..., None])[..., 0]
+            closing = (-(newton @ model.walls.T) / model.slack(best[moved])).max(axis=1)
+            step[moved] = newton / np.maximum(closing / 0.8, 1)[:, None]
+            finished = np.zeros_like(better)
+            finished[better] = np.vecdot(score, newton) < _CLOSE_ENOUGH
+            active = active[~finished]
+            if not len(active):
+                break
+        return best + step, curvature
+
+    def _first_guess(self, masses: np.ndarray, ages_years: np.ndarray, prior_mean: np.ndarray) -> np.ndarray:
+        """The locations that would give each indicator's own counts if the profile were normal."""
+        theta = prior_mean.copy()
+        mean = np.vecdot(masses, ages_years)[:, None]
+        variance = np.vecdot(masses, (ages_years - mean) ** 2)
+        for position, block in enumerate(self.model.blocks):
+            counts = self.model.outcome_counts(position) + 1.0
+            stages = counts[: block.cuts + 1]
+            theta[:, block.scale] = np.maximum(theta[:, block.scale], self.model.prior_mean[block.scale] / 4)
+            spread = np.sqrt(variance + theta[:, block.scale] ** 2)[:, None]
+            theta[:, block.locations] = mean + spread * special.ndtri(stages.cumsum()[:-1] / stages.sum())
+            theta[:, block.missing] = counts[-1] / counts.sum()
+        return theta
+
+    def _expand(
+        self, theta: np.ndarray, masses: np.ndarray, ages_years: np.ndarray, prior_mean: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The log posterior, its gradient and its curvature.
+
+        A log barrier keeps the mode off the walls. Where the density piles up against one, it gives the mean and
+        the SD of that pile.
+        """
+        model = self.model
+        cells, slopes = model.linearise(theta, masses, ages_years)
+        cells, slack = np.maximum(cells, 1e-12), model.slack(theta)
+        pull = (prior_mean - theta) @ self.precision
+        value = np.log(cells) @ model.counts + np.vecdot(pull, theta - prior_mean) / 2 + np.log(slack).sum(axis=1)
+        ratio = model.counts / cells
+        score = (slopes @ ratio[..., None])[..., 0] + pull + (1 / slack) @ model.walls
+        # Halfway between expected and observed counts: either alone overshoots where the two differ.
+        curvature = (slopes * ((model.counts.sum() + ratio) / (2 * cells))[:, None]) @ slopes.mT
+        curvature += self.precision + (slack**-2 @ self.wall_squares).reshape(curvature.shape)
+        diagonal = np.arange(model.size)
+        curvature[:, diagonal, diagonal] *= 1 + 1e-10  # rounding must not make it singular beside a wall
+        return value, score, curvature
