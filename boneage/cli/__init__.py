@@ -24,6 +24,7 @@ COMMANDS = [
     "indicators-fit",
     "indicators-bone-age",
     "age-groups",
+    "classify",
     "demo",
 ]
 

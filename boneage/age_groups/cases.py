@@ -1,0 +1,87 @@
+"""A table of new cases, read against the reference sample's columns."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boneage.age_groups.features import listing
+from boneage.age_groups.sample import Sample, check_size
+from boneage.age_groups.screening import is_personal, named_as_identifier
+from boneage.errors import BoneAgeError
+from boneage.tables.spellings import fold
+from boneage.tables.table import Table
+
+# Fewer reference values than this say little about a feature's range.
+_VALUES_FOR_A_RANGE = 30
+
+
+@dataclass(frozen=True)
+class Cases:
+    """For each case, `refusals` says why it cannot be classified and `cautions` what is unusual, or holds ""."""
+
+    ids: list[str]
+    values: NDArray
+    refusals: list[str]
+    cautions: list[str]
+    absent: list[str]
+
+
+def read_cases(table: Table, sample: Sample, *, ignore: Sequence[str] = ()) -> Cases:
+    check_size(table)
+    ignored = {table.column(name) for name in ignore}
+    names = [feature.name for feature in sample.features]
+    known = {*names, *sample.left_out}
+    by_spelling = {_spelling(name): name for name in known}
+    columns: dict[str, str] = {}
+    unknown = []
+    for column in (column for column in table.cells.columns if column not in ignored):
+        name = column if column in known else by_spelling.get(_spelling(column))
+        if name in columns:
+            raise BoneAgeError(f"{table.path}: '{columns[name]}' and '{column}' both name the same thing. Rename one.")
+        if name:
+            columns[name] = column
+        elif not (named_as_identifier(column) or is_personal(column)):
+            unknown.append(column)
+    absent = [name for name in names if name not in columns]
+    if absent and unknown:
+        near = difflib.get_close_matches(unknown[0], absent, n=1) or (absent if len(absent) == 1 else [])
+        raise BoneAgeError(
+            f"{table.path} lacks {listing(absent)}, and has {listing(unknown)}, which the model does not know. "
+            + (f"Is '{unknown[0]}' the model's '{near[0]}'? " if near else "")
+            + "Give a renamed column its old name, or leave it out with --ignore."
+        )
+    values = np.full((len(table.cells), len(names)), np.nan)
+    for number, feature in enumerate(sample.features):
+        if feature.name in columns:
+            values[:, number] = feature.read(table, columns[feature.name])
+
+    lowest, highest = np.nanmin(sample.values, axis=0), np.nanmax(sample.values, axis=0)
+    beyond = np.maximum(lowest - values, values - highest) / (highest - lowest)
+    beyond[:, np.isfinite(sample.values).sum(axis=0) < min(_VALUES_FOR_A_RANGE, len(sample.values) / 2)] = 0
+
+    def outside(by: float, words: str) -> list[str]:
+        return [
+            f"{words}: {listing([names[n] for n in np.flatnonzero(row)])}" if row.any() else "" for row in beyond > by
+        ]
+
+    far = outside(1, "far outside the reference sample's range; check the unit or use --missing")
+    refusals = [
+        why if np.isfinite(row).any() else "no feature has a value" for why, row in zip(far, values, strict=True)
+    ]
+    return Cases(
+        _ids(table, ignored, names), values, refusals, outside(0, "outside the reference sample's range"), absent
+    )
+
+
+def _spelling(name: str) -> str:
+    return fold(name).replace(" ", "")
+
+
+def _ids(table: Table, ignored: set[str], features: list[str]) -> list[str]:
+    """The fullest identifier column, and the line in the file where there is none. Never a name."""
+    candidates = [c for c in table.cells.columns if named_as_identifier(c) and c not in {*ignored, *features}]
+    fullest = max(candidates, key=lambda column: (table.cells[column] != "").sum(), default=None)
+    return [(fullest and table.cells.at[line, fullest]) or f"line {line}" for line in table.cells.index]

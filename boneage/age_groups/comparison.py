@@ -1,0 +1,163 @@
+"""Nested cross-validation: every choice about a held-out fold is made without it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from boneage.age_groups.classifiers import TITLES, Fitted, gini_importance, rank_features
+from boneage.age_groups.groups import FOLDS
+from boneage.age_groups.probabilities import Calibration, SetRule, assign
+from boneage.age_groups.sample import Sample
+from boneage.cores import usable_cores
+from boneage.errors import UsageError
+
+NAMES = list(TITLES)
+# The folds that each trial leaves out. The fit without folds a and b is an inner fit for a and for b alike, so
+# five outer folds with four inner ones take 15 fits and not 25.
+HELD_OUT = [*combinations(range(FOLDS), 1), *combinations(range(FOLDS), 2)]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`scores` is by count of features, classifier, held-out case and group."""
+
+    held_out: tuple[int, ...]
+    ranking: NDArray
+    scores: NDArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Macro-F1 arrays end in an axis of folds.
+
+    `best_f1`, `probabilities`, `assigned` and `sets` are those of the whole procedure, in which each fold's classifier
+    (`fold_choices`) was chosen without that fold. `best` and `count` are chosen with all the data, for new cases.
+    """
+
+    counts: list[int]
+    f1_by_count: NDArray
+    f1_by_classifier: dict[str, NDArray]
+    count_by_classifier: dict[str, int]
+    baseline_f1: NDArray
+    best_f1: NDArray
+    probabilities: NDArray
+    assigned: NDArray
+    sets: NDArray
+    fold_choices: list[tuple[str, int]]
+    fold_rankings: list[NDArray]
+    best: str
+    count: int
+    ranking: NDArray
+    importance: NDArray  # of the selected features, in the order of `ranking`
+
+    @property
+    def selected(self) -> NDArray:
+        return self.ranking[: self.count]
+
+
+def feature_counts(sample: Sample, fixed: int | None) -> list[int]:
+    """The numbers of features to try, with the paper's 28 among them."""
+    total = len(sample.features)
+    if fixed is not None and not 1 <= fixed <= total:
+        raise UsageError(f"--features must be from 1 to {total}, the number of usable columns.")
+    ladder = [4, 12, 28, round((28 * total) ** 0.5)] if total > 40 else [2, 4, 8, 16, 28]
+    return sorted({count for count in ladder if count < total} | {total, fixed or total})
+
+
+def start_trials(sample: Sample, counts: Sequence[int]) -> Iterator[Trial]:
+    """With more than one core, the work goes on in other processes while the caller does something else."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    workers = min(usable_cores(), len(HELD_OUT), int(asked) if asked.isdigit() and int(asked) else len(HELD_OUT))
+    parallel = Parallel(workers, return_as="generator_unordered", pre_dispatch="all", batch_size=1, max_nbytes=None)
+    return parallel(delayed(run_trial)(sample, counts, held_out) for held_out in HELD_OUT)
+
+
+def run_trial(sample: Sample, counts: Sequence[int], held_out: tuple[int, ...]) -> Trial:
+    unseen = np.isin(sample.folds, held_out)
+    with threadpool_limits(1):
+        ranking = rank_features(sample, ~unseen, counts)
+        scores = [Fitted.fit(sample, ~unseen, ranking[:n], NAMES).scores(sample.values[unseen]) for n in counts]
+    return Trial(held_out, ranking, np.stack(scores))
+
+
+def compare(sample: Sample, counts: list[int], trials: Iterable[Trial], fixed: int | None = None) -> Comparison:
+    """Score each classifier, and the procedure of choosing the best of them."""
+    done = {trial.held_out: trial for trial in trials}
+    labels, folds, groups = sample.labels, sample.folds, len(sample.groups)
+
+    def scores_without(*outer: int) -> NDArray:
+        """Each case's scores from the fit that saw neither its own fold nor `outer`."""
+        scores = np.zeros((len(counts), len(NAMES), len(labels), groups))
+        for fold in set(range(FOLDS)) - set(outer):
+            trial = done[tuple(sorted((fold, *outer)))]
+            scores[:, :, folds == fold] = trial.scores[:, :, folds[np.isin(folds, trial.held_out)] == fold]
+        return scores[:, :, ~np.isin(folds, outer)]
+
+    outer_scores, at_fixed = scores_without(), None if fixed is None else counts.index(fixed)
+    f1_by_count, f1_by_classifier = np.empty((len(counts), len(NAMES), FOLDS)), np.empty((len(NAMES), FOLDS))
+    probabilities, sets = np.empty((len(labels), groups)), np.empty((len(labels), groups), dtype=bool)
+    baseline_f1, best_f1, assigned, choices = np.empty(FOLDS), np.empty(FOLDS), np.empty_like(labels), []
+    for fold in range(FOLDS):
+        test, known = folds == fold, labels[folds != fold]
+        shares = np.bincount(known) / len(known)
+        calibrations, inner = _calibrate(scores_without(fold), known)
+        outer = np.empty_like(outer_scores[:, :, test])
+        for at, calibration in calibrations.items():
+            outer[at] = calibration.probabilities(outer_scores[at][test])
+            f1_by_count[*at, fold] = macro_f1(labels[test], assign(outer[at], shares))
+        picks = _pick_counts(inner, known, at_fixed)
+        f1_by_classifier[:, fold] = [f1_by_count[*at, fold] for at in picks]
+        winner = max(picks, key=lambda at: macro_f1(known, assign(inner[at], shares)))
+        probabilities[test], best_f1[fold] = outer[winner], f1_by_count[*winner, fold]
+        sets[test] = SetRule.fit(inner[winner], known).sets(outer[winner])
+        assigned[test] = assign(outer[winner], shares)
+        baseline_f1[fold] = macro_f1(labels[test], np.full(test.sum(), np.bincount(known).argmax()))
+        choices.append((NAMES[winner[1]], counts[winner[0]]))
+
+    picks = _pick_counts(_calibrate(outer_scores, labels)[1], labels, at_fixed)
+    count_by_classifier = {NAMES[classifier]: counts[count] for count, classifier in picks}
+    best, everyone = NAMES[f1_by_classifier.mean(axis=1).argmax()], np.arange(len(labels))
+    ranking = rank_features(sample, everyone, counts)
+    return Comparison(
+        counts=counts,
+        f1_by_count=f1_by_count,
+        f1_by_classifier=dict(zip(NAMES, f1_by_classifier, strict=True)),
+        count_by_classifier=count_by_classifier,
+        baseline_f1=baseline_f1,
+        best_f1=best_f1,
+        probabilities=probabilities,
+        assigned=assigned,
+        sets=sets,
+        fold_choices=choices,
+        fold_rankings=[done[fold,].ranking for fold in range(FOLDS)],
+        best=best,
+        count=count_by_classifier[best],
+        ranking=ranking,
+        importance=gini_importance(sample, everyone, ranking[: count_by_classifier[best]]),
+    )
+
+
+def macro_f1(labels: NDArray, predicted: NDArray) -> float:
+    """The mean F1 of the groups that occur in either."""
+    groups = max(labels.max(), predicted.max()) + 1
+    sizes = np.bincount(labels, minlength=groups) + np.bincount(predicted, minlength=groups)
+    hits = np.bincount(labels[labels == predicted], minlength=groups)
+    return float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
+
+
+def _calibrate(scores: NDArray, labels: NDArray) -> tuple[dict[tuple[int, ...], Calibration], NDArray]:
+    calibrations = {at: Calibration.fit(scores[at], labels) for at in np.ndindex(scores.shape[:2])}
+    probabilities = [calibration.probabilities(scores[at]) for at, calibration in calibrations.items()]
+    return calibrations, np.reshape(probabilities, scores.shape)
+
+
+def _pick_counts(probabilities: NDArray, labels: NDArray, fixed: int | None) -> list[tuple[int, int]]:
+    """Each classifier's best count, as indexes. By log loss: F1 jumps with single cases, and would pick by luck."""
+    fit = np.log(probabilities[:, :, np.arange(len(labels)), labels]).mean(axis=2)
+    return [(int(count) if fixed is None else fixed, classifier) for classifier, count in enumerate(fit.argmax(axis=0))]

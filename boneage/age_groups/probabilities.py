@@ -1,0 +1,102 @@
+"""From a classifier's scores to probabilities, and to the set of groups that holds the truth 90% of the time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from boneage.model.intervals import conformal_quantile
+
+COVERAGE = 0.9
+# Keeps the fit finite where the groups separate perfectly.
+_RIDGE = 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """One slope for the scores and an intercept for each group, fitted to held-out cases by maximum likelihood."""
+
+    slope: float
+    intercepts: NDArray
+    shares: NDArray
+    cases: int
+
+    @classmethod
+    def fit(cls, scores: NDArray, labels: NDArray) -> Self:
+        truth = np.eye(scores.shape[1])[labels]
+
+        def loss(terms: NDArray) -> tuple[float, NDArray]:
+            logs = log_softmax(terms[0] * scores + terms[1:], axis=1)
+            excess = np.exp(logs) - truth
+            gradient = np.r_[(excess * scores).sum(), excess.sum(axis=0)] + _RIDGE * terms
+            return _RIDGE * terms @ terms / 2 - (logs * truth).sum(), gradient
+
+        start = np.r_[1.0, np.zeros(scores.shape[1])]
+        terms = minimize(loss, start, jac=True, bounds=[(0, None)] + [(None, None)] * scores.shape[1], tol=1e-7).x
+        return cls(terms[0], terms[1:], truth.mean(axis=0), len(labels))
+
+    def probabilities(self, scores: NDArray, prior: NDArray | None = None) -> NDArray:
+        """With the reference sample's age distribution, or with `prior` in its place."""
+        odds = softmax(self.slope * scores + self.intercepts, axis=1)
+        if prior is not None:
+            odds = odds * prior / self.shares
+            odds /= odds.sum(axis=1, keepdims=True)
+        # n cases cannot show that something is much rarer than one in n.
+        return (self.cases * odds + (self.shares if prior is None else prior)) / (self.cases + 1)
+
+
+def assign(probabilities: NDArray, shares: NDArray) -> NDArray:
+    """One group for each case, by its probability over the root of the group's share of the population.
+
+    Macro-F1 counts every group alike, and the most probable group is seldom a small one. Dividing by the share
+    itself would give the best recall and a poor precision; the root lies halfway.
+    """
+    return (probabilities / np.sqrt(shares)).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class SetRule:
+    """For each group, the most doubt with which it still enters a case's set (conformal prediction)."""
+
+    shares: NDArray
+    limits: NDArray
+
+    @classmethod
+    def fit(
+        cls, probabilities: NDArray, labels: NDArray, prior: NDArray | None = None, *, each_group: bool = False
+    ) -> Self:
+        """From held-out cases. With `each_group`, the 90% holds within every group and not only over all of them."""
+        sizes = np.bincount(labels)
+        shares = sizes / len(labels) if prior is None else prior
+        doubts = _doubts(probabilities, shares)[np.arange(len(labels)), labels]
+        if each_group:
+            return cls(shares, np.array([_limit(doubts[labels == group]) for group in range(len(sizes))]))
+        if prior is None:
+            return cls(shares, np.array(_limit(doubts)))
+        # Weighted, the held-out cases stand for a population with the prior's age distribution.
+        weights = (prior / sizes)[labels]
+        level = min(1.0, COVERAGE * (1 + (weights**2).sum()))
+        return cls(shares, np.array(np.quantile(doubts, level, weights=weights, method="inverted_cdf")))
+
+    def sets(self, probabilities: NDArray) -> NDArray:
+        """True for each case's groups. The assigned group and the most probable one are always among them."""
+        return _doubts(probabilities, self.shares) <= self.limits
+
+
+def coverage_by_group(sets: NDArray, labels: NDArray) -> NDArray:
+    return np.bincount(labels, sets[np.arange(len(labels)), labels]) / np.bincount(labels)
+
+
+def _limit(doubts: NDArray) -> float:
+    # Fewer than nine cases cannot vouch for 90%, so nothing is ruled out.
+    return conformal_quantile(doubts, COVERAGE) if len(doubts) >= 9 else 1.0
+
+
+def _doubts(probabilities: NDArray, shares: NDArray) -> NDArray:
+    doubts = 1 - probabilities
+    for groups in (probabilities.argmax(axis=1), assign(probabilities, shares)):
+        doubts[np.arange(len(doubts)), groups] = 0
+    return doubts
