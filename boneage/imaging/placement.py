@@ -22,7 +22,7 @@ THUMBNAIL_SIZE = 320
 HAND, OFFSET, LOG_SIZE, DIRECTION, INVERTED, WHOLE = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7, 8
 CHANNELS = 9
 CELL_CENTRES = (np.indices((VIEW_SIZE // CELL_SIZE,) * 2)[::-1].reshape(2, -1) + 0.5) * CELL_SIZE
-_CLOSER_LOOKS = 2
+LOOKS = 3
 
 Locator = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """Takes a batch of `locator_input` arrays and gives (batch, CHANNELS, cells)."""
@@ -57,7 +57,7 @@ def locate(pixels: NDArray[np.uint8], locator: Locator) -> Placement:
     thumbnail = shrink(pixels, THUMBNAIL_SIZE).astype(np.float32)
     fill = float(np.median(thumbnail[::4, ::4]))
     window, inverted, looks = Frame.around(thumbnail).squared(), False, []
-    for _ in range(1 + _CLOSER_LOOKS):
+    for _ in range(LOOKS):
         to_image = window.to_image((VIEW_SIZE, VIEW_SIZE))
         view = resample(thumbnail, to_image, (VIEW_SIZE, VIEW_SIZE), fill=fill)
         seen = _count_votes(locator(locator_input(-view if inverted else view)[None])[0])

@@ -13,14 +13,6 @@ from boneage.tables.spellings import Sex
 OWN_MODEL_NAME = "boneage"
 
 
-class UnreadableError(BoneAgeError):
-    """A damaged file, or facts that are missing or contradict each other: an `error` row."""
-
-
-class RefusedError(BoneAgeError):
-    """A sound file that is not a radiograph of one whole hand: a `rejected` row."""
-
-
 @dataclass(frozen=True)
 class Age:
     """A chronological age. With `whole_years` the true age is up to 12 months more than `months`."""
@@ -51,3 +43,19 @@ class Radiograph:
 
     pixels: NDArray[np.uint8]
     header: Header = Header()
+
+
+class ImageError(BoneAgeError):
+    """Why one image gets no bone age, with as much of its header as could be read."""
+
+    def __init__(self, reason: str, header: Header = Header()) -> None:
+        super().__init__(reason)
+        self.header = header
+
+
+class UnreadableError(ImageError):
+    """A damaged file, or facts that are missing or contradict each other: an `error` row."""
+
+
+class RefusedError(ImageError):
+    """A sound file that is not a radiograph of one whole hand: a `rejected` row."""

@@ -1,0 +1,56 @@
+"""Stored pixel values -> 8-bit grey levels, on a scale that the anatomy sets."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from boneage.imaging.radiograph import RefusedError
+
+_QUANTILES = np.linspace(0, 1, 201)
+# A stretch of this share of the range, with no pixels in it, parts a marker or a border from the anatomy.
+_GAP = 0.35
+
+
+def sample_of(pixels: NDArray) -> NDArray:
+    """About 128 x 128 of the pixels, for statistics."""
+    return pixels[:: max(pixels.shape[0] // 128, 1), :: max(pixels.shape[1] // 128, 1)]
+
+
+def to_8_bits(stored: NDArray, shown: NDArray[np.floating], padding: NDArray[np.bool_] | None = None) -> NDArray:
+    """`shown` gives the brightness of each possible stored value, and `padding` marks those that are no image."""
+    sample = sample_of(stored).ravel()
+    if padding is not None:
+        sample = sample[~padding[sample]]
+    low, high = _anatomy_range(shown[sample]) if sample.size else (0.0, 1.0)
+    table = np.rint((shown - low) * (255 / max(high - low, 1e-9))).clip(0, 255).astype(np.uint8)
+    if padding is not None:
+        table[padding] = 0
+    # In bands, since `take` widens its indices to 64 bits: these stay in the cache.
+    greys = np.empty(stored.shape, np.uint8)
+    for row in range(0, len(stored), 32):
+        table.take(stored[row : row + 32], out=greys[row : row + 32], mode="wrap")
+    return greys
+
+
+def _anatomy_range(values: NDArray) -> tuple[float, float]:
+    """The range of the values, less any cluster that stands far apart and is flatter than the rest."""
+    levels = np.quantile(values, _QUANTILES, method="nearest")
+    low, high = levels[0], levels[-1]
+    while len(levels) > 8 and np.diff(levels).max() > _GAP * np.ptp(levels):
+        gap = np.diff(levels).argmax() + 1
+        darker, brighter = levels[:gap], levels[gap:]
+        levels = max(darker, brighter, key=lambda side: len(side) * np.ptp(side))
+        if not np.ptp(levels):
+            break
+        # The margin keeps what was left out distinct from the anatomy's edge.
+        margin = 0.15 * np.ptp(levels)
+        low, high = max(low, levels[0] - margin), min(high, levels[-1] + margin)
+    return float(low), float(high)
+
+
+def from_colour(rgb: NDArray) -> NDArray:
+    """Grey that was stored as colour. A coloured marker is fine; a photograph is not."""
+    sample = sample_of(rgb).astype(np.float32)
+    if (np.ptp(sample, axis=2) > 0.2 * sample.max()).mean() > 0.25:
+        raise RefusedError("a colour image, not a radiograph")
+    return cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY)

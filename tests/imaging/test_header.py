@@ -1,0 +1,64 @@
+import pytest
+from pydicom import Dataset
+
+from boneage.imaging.dicom_header import read_header
+from boneage.imaging.masking import identifies, identifying_words
+from boneage.imaging.radiograph import Age
+
+pytestmark = pytest.mark.filterwarnings("ignore:Invalid value")
+
+
+def header(**attributes):
+    dataset = Dataset()
+    dataset.update({"PatientName": "Family^Given", "StudyDate": "20240615"} | attributes)
+    return read_header(dataset)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"PatientBirthDate": "20151215", "PatientAge": "008Y"}, Age(pytest.approx(102, abs=0.05))),
+        ({"PatientBirthDate": "2015.12.15"}, Age(pytest.approx(102, abs=0.05))),
+        ({"PatientBirthDate": "20160101"}, Age(pytest.approx(101.45, abs=0.05))),
+        ({"PatientAge": "102M"}, Age(102)),
+        ({"PatientAge": "026W"}, Age(pytest.approx(5.98, abs=0.01))),
+        ({"PatientAge": "008Y"}, Age(96, whole_years=True)),
+        ({"PatientAge": "8"}, Age(96, whole_years=True)),
+        ({"PatientAge": "102"}, None),
+        ({"PatientAge": "000Y"}, None),
+        ({"PatientBirthDate": "19000101"}, None),
+        ({"PatientBirthDate": "00010101", "PatientAge": "008Y"}, Age(96, whole_years=True)),
+        ({"PatientBirthDate": "19700101"}, None),
+        ({"PatientBirthDate": "20160101", "PatientIdentityRemoved": "YES"}, None),
+        ({"PatientBirthDate": "20160101", "PatientName": "Anonymous"}, None),
+        ({"PatientBirthDate": "20240615"}, None),
+        ({"PatientBirthDate": "20250303"}, None),
+        ({"PatientBirthDate": "20151345"}, None),
+    ],
+)
+def test_age(attributes, expected):
+    assert header(**attributes).age == expected
+
+
+@pytest.mark.parametrize(("code", "sex"), [("M", "male"), ("f", "female"), ("O", None), ("", None)])
+def test_sex(code, sex):
+    assert header(PatientSex=code).sex == sex
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("Müller^Ana", "MUELLER_A_2024", True),
+        ("Müller^Ana", "muller", True),
+        ("Müller^Ana", "ana-01.dcm", True),
+        ("Müller^Ana", "banana", False),
+        ("Doe^Jo", "JODOE", True),
+        ("Yamada^Tarou=山田^太郎", "山田太郎", True),
+        ("da Silva^João", "joao", True),
+        ("da Silva^João", "da", False),
+        ("Anonymous", "anonymous", False),
+        ("RSNA^4360", "rsna-4360", False),
+    ],
+)
+def test_names_in_paths(name, text, expected):
+    assert identifies(text, identifying_words(name, None)) is expected
