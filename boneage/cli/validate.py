@@ -18,6 +18,8 @@ Truth = Annotated[
 Exclude = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Leave out the rows marked here. Default: 'exclusion'.")
 ]
+# Output that is redirected on Windows has no encoding for these.
+_PLAIN = str.maketrans({"−": "-", "≤": "<=", "×": "x"})
 
 
 def validate(
@@ -60,6 +62,6 @@ def validate(
 
 def print_findings(findings: Sequence[str], cautions: Sequence[str]) -> None:
     for finding in findings:
-        typer.echo(finding)
+        typer.echo(finding.translate(_PLAIN))
     for caution in cautions:
         typer.echo(f"Caution: {caution}", err=True)

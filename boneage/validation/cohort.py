@@ -83,9 +83,9 @@ def read_cohort(
     if unmatched := rows.flow.unmatched_readings:
         cautions.append(f"Rows of the reference table that match no prediction: {plausibility.some(unmatched)}.")
     sex, (age_months, whole_years) = _sexes(source, rows), _chronological_ages(source, rows, truths)
-    age = AgeScale("mean_bone_age", "Bone age (mean of model and reference)", (prediction + truths) / 2)
-    if np.isfinite(age_months).mean() >= 0.5:
-        age = AgeScale(_age_key(rows.tables), "Chronological age", age_months)
+    ages = [AgeScale(_age_key(rows.tables), "Chronological age", age_months)] if np.isfinite(age_months).any() else []
+    if np.isfinite(age_months).mean() < 0.5:
+        ages.insert(0, AgeScale("mean_bone_age", "Bone age (mean of model and reference)", (prediction + truths) / 2))
     patients, patient_cautions = _patients(rows)
     lower, upper = _bounds(rows.tables[0], columns, prediction)
     return Cohort(
@@ -104,8 +104,8 @@ def read_cohort(
         sex=sex,
         chronological_age_months=age_months,
         whole_years=whole_years,
-        age=age,
-        groupings=find_groupings(rows.tables, sex, age, _listed(by)),
+        age=ages[0],
+        groupings=find_groupings(rows.tables, sex, ages, _listed(by)),
         cautions=cautions + patient_cautions,
     )
 

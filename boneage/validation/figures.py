@@ -21,7 +21,7 @@ _SEX_COLOURS = {"female": COLOURS[1], "male": COLOURS[0], "all": GREY}
 
 def flow_chart(flow: Flow) -> Figure:
     lines = [f"{reason}: {count:,}" for reason, count in flow.reasons.items()]
-    figure = new_figure(6.4, 1.65 + 0.19 * len(lines))
+    figure = new_figure(7.5, 1.3 + 0.15 * len(lines))
     axes = figure.add_subplot()
     axes.set_axis_off()
     box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
@@ -37,7 +37,7 @@ def flow_chart(flow: Flow) -> Figure:
 
 
 def regression(cohort: Cohort, overall: Agreement) -> Figure:
-    figure = new_figure(4.4, 4.2)
+    figure = new_figure(4.8, 4.0)
     axes = figure.add_subplot(xlabel="Reference bone age (months)", ylabel="Model's bone age (months)")
     _points(axes, cohort.reference, cohort.prediction)
     both = np.array([cohort.reference, cohort.prediction])
@@ -54,13 +54,13 @@ def regression(cohort: Cohort, overall: Agreement) -> Figure:
 
 
 def bland_altman(cohort: Cohort, overall: Agreement) -> Figure:
-    figure = new_figure(5.6, 4.2)
+    figure = new_figure(4.8, 4.0)
     axes = figure.add_subplot(xlabel="Mean of model and reference (months)", ylabel="Model − reference (months)")
     middle = (cohort.prediction + cohort.reference) / 2
     _points(axes, middle, cohort.error.round(6))
     axes.axhline(0, color="black", linewidth=0.5)
     levels = {"+1.96 SD": overall.loa_upper, "Bias": overall.bias, "−1.96 SD": overall.loa_lower}
-    for name, level in levels.items() if overall.sd.interval or overall.sd.value > 0.01 else [("Bias", overall.bias)]:
+    for name, level in levels.items() if overall.sd.value > 0.01 else [("Bias", overall.bias)]:
         axes.axhline(level.value, color=GREY, linewidth=1, linestyle="-" if name == "Bias" else "--")
         if level.interval:
             axes.axhspan(*level.interval, color=GREY, alpha=0.18, linewidth=0)

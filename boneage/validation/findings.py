@@ -12,12 +12,12 @@ _THIN_BAND = 10
 
 
 def findings(cohort: Cohort, analysis: Analysis) -> list[str]:
-    age = next(key for key, grouping in cohort.groupings.items() if grouping.role == "age")
-    others = [comparison for key, comparison in analysis.subgroups.items() if key != age]
+    by_title = {grouping.role or f"'{key}'": analysis.subgroups[key] for key, grouping in cohort.groupings.items()}
     paragraphs = [
         [_accuracy(cohort, analysis), _bias(analysis)],
-        _age(analysis, analysis.subgroups[age]),
-        *(_groups(comparison) for comparison in others),
+        _age(analysis, by_title["age"]),
+        *(_groups(comparison, title) for title, comparison in by_title.items() if title != "age"),
+        [_not_shown(by_title)],
         [_coverage(analysis), _calls(analysis)],
         [_models(analysis), _readers(analysis)],
     ]
@@ -104,11 +104,13 @@ def _age(analysis: Analysis, halves: Comparison) -> list[str]:
             f"Against the reference, the model reads {abs(12 * slope.value):.2f} months "
             f"{'lower' if slope.value < 0 else 'higher'} with each year of bone age ({_p(trend)})."
         )
-    return [*sentences, _size(halves, "age")]
+    sentences.append(_size(halves, "age"))
+    if any(sentences) and halves.title != "Chronological age":
+        sentences.append("Age here is bone age, for want of chronological ages.")
+    return sentences
 
 
-def _groups(comparison: Comparison) -> list[str]:
-    title = comparison.title.lower() if comparison.title in ("Sex", "Race") else f"'{comparison.title}'"
+def _groups(comparison: Comparison, title: str) -> list[str]:
     if len(comparison.groups) < 2:
         return [f"The error was not compared by {title}: fewer than two groups have {MIN_PATIENTS} patients."]
     sentences = [_size(comparison, title)]
@@ -122,20 +124,33 @@ def _groups(comparison: Comparison) -> list[str]:
 
 
 def _size(comparison: Comparison, title: str) -> str:
-    """Whether the absolute error differs between the groups and, if that was not shown, how much it still might."""
-    if comparison.absolute.significant:
-        best, *_, worst = sorted(comparison.groups, key=lambda group: group.mae.value)
-        return (
-            f"The size of the error differs by {title} ({_p(comparison.absolute)}): the MAE is {worst.mae.value:.1f} "
-            f"months for {worst.name} and {best.mae.value:.1f} for {best.name}."
-        )
-    gaps = [(g, g.mae_difference.interval) for g in comparison.groups if g.mae_difference and g.mae_difference.interval]
-    if comparison.absolute.p_value is None or not gaps:
+    if not comparison.absolute.significant:
         return ""
-    group, (low, high) = max(gaps, key=lambda gap: max(map(abs, gap[1])))
+    best, *_, worst = sorted(comparison.groups, key=lambda group: group.mae.value)
     return (
-        f"The size of the error was not shown to differ by {title}, though the MAE for {group.name} (n = {group.n:,}) "
-        f"may differ from that for {comparison.baseline} by {shown(low, '+.1f')} to {shown(high, '+.1f')} months."
+        f"The size of the error differs by {title} ({_p(comparison.absolute)}): the MAE is {worst.mae.value:.1f} "
+        f"months for {worst.name} and {best.mae.value:.1f} for {best.name}."
+    )
+
+
+def _not_shown(comparisons: dict[str, Comparison]) -> str:
+    """The tests that found nothing, with the largest difference that their data still allow."""
+    quiet = {title: c for title, c in comparisons.items() if c.absolute.p_value and not c.absolute.significant}
+    gaps = [
+        (group.mae_difference.interval, group, comparison.baseline)
+        for comparison in quiet.values()
+        for group in comparison.groups
+        if group.mae_difference and group.mae_difference.interval
+    ]
+    if not gaps:
+        return ""
+    (low, high), group, baseline = max(gaps, key=lambda gap: max(map(abs, gap[0])))
+    *first, last = quiet
+    titles = f"{', '.join(first)} or {last}" if first else last
+    return (
+        f"Allowing for the number of tests, the size of the error was not shown to differ by {titles}. "
+        f"That does not make the groups equal: the MAE for {group.name} (n = {group.n:,}) may differ from that for "
+        f"{baseline} by {shown(low, '+.1f')} to {shown(high, '+.1f')} months."
     )
 
 

@@ -1,5 +1,7 @@
 """The ways in which a cohort is split for testing: by sex, race, age, and any column that the user names."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,14 +40,18 @@ class AgeScale:
 
 
 def by_label(title: str, labels: pd.Series, role: str = "") -> Grouping:
-    """One group for each value, whatever its case, the largest first."""
-    counts = labels[labels != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    spelling: dict[str, str] = {}
-    for label in counts.index:
-        if spellings.fold(label) not in spellings.NOT_RECORDED:
-            spelling.setdefault(label.casefold(), label)
-    codes = pd.Index(list(spelling), dtype=object).get_indexer(labels.str.casefold())
-    return Grouping(title=title, names=list(spelling.values()), codes=codes, role=role)
+    """One group for each value, however it is typed, under its commonest spelling. The largest comes first."""
+    typed = labels[labels != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    keys = {label: _label_key(label) for label in typed.index if spellings.fold(label) not in spellings.NOT_RECORDED}
+    order = typed.groupby(keys).sum().sort_values(ascending=False, kind="stable").index
+    spelling = {key: label for label, key in reversed(keys.items())}
+    codes = order.astype(object).get_indexer(labels.map(keys).astype(object))
+    return Grouping(title=title, names=[spelling[key] for key in order], codes=codes, role=role)
+
+
+def _label_key(label: str) -> str:
+    """Without case, accents or a full stop. Other marks stay, since "A+" is not "A-"."""
+    return " ".join(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", label.casefold())).rstrip(".").split())
 
 
 def at_median(title: str, values: NDArray, unit: str = "", role: str = "") -> Grouping:
@@ -56,8 +62,13 @@ def at_median(title: str, values: NDArray, unit: str = "", role: str = "") -> Gr
     return Grouping(title=title, names=[f"≤ {limit}{unit}", f"> {limit}{unit}"], codes=codes, role=role)
 
 
-def find_groupings(tables: Sequence[Table], sex: NDArray, age: AgeScale, by: Sequence[str]) -> dict[str, Grouping]:
-    """By the name of the column. Naming a default's column in `by` does not test it twice."""
+def find_groupings(
+    tables: Sequence[Table], sex: NDArray, ages: Sequence[AgeScale], by: Sequence[str]
+) -> dict[str, Grouping]:
+    """By the name of the column. Naming a default's column in `by` does not test it twice.
+
+    The first of `ages` is the report's scale of age.
+    """
     groupings = {}
     if np.any(sex != ""):
         codes = np.select([sex == "female", sex == "male"], [0, 1], -1)
@@ -67,8 +78,11 @@ def find_groupings(tables: Sequence[Table], sex: NDArray, age: AgeScale, by: Seq
         if (race := table.find("race")) and (table.cells[race] != "").any():
             groupings[race] = _by_column(table, race, "Race", "race")
             break
-    groupings[age.key] = at_median(age.title, age.months / 12, " years", "age")
-    defaults = {("chronological_age" if g.title == "Chronological age" else g.role): k for k, g in groupings.items()}
+    defaults = {grouping.role: key for key, grouping in groupings.items()}
+    for age in ages:
+        groupings[age.key] = at_median(age.title, age.months / 12, " years", "age" if age is ages[0] else "")
+        if _role(age.key, ["chronological_age"]):
+            defaults["chronological_age"] = age.key
     for name in by:
         role = _role(name, ["sex", "race", "chronological_age"])
         try:

@@ -55,7 +55,7 @@ class Sheet:
     labels: int = 1
 
     def grid(self, number: int) -> Grid:
-        rows = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in self.rows]
+        rows = [[_on_page(cell) for cell in row] for row in self.rows]
         for row, above in zip(rows[1:], self.rows, strict=False):
             if self.labels > 1 and row[0] == above[0]:
                 row[0] = ""
@@ -71,6 +71,13 @@ class Sheet:
         for title, with_interval in zip(self.header, wide, strict=True):
             header += [title, f"{title}, CI lower", f"{title}, CI upper"] if with_interval else [title]
         write_rows(path, header, (_unrounded(row, wide) for row in self.rows))
+
+
+def _on_page(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        # A narrow column may break before the interval, and nowhere else.
+        return str(cell).replace(" ", "\N{NO-BREAK SPACE}").replace("\N{NO-BREAK SPACE}(", " (")
+    return f"{cell:,}" if isinstance(cell, int) else cell
 
 
 def _unrounded(row: Sequence[Cell], wide: Sequence[bool]) -> Iterator[object]:

@@ -91,7 +91,7 @@ def absolute_errors(analysis: Analysis) -> Sheet:
             quartiles = [Number(value, ".1f") for value in group.iqr_absolute_error]
             figures = [Number(group.mae), Number(group.median_absolute_error, ".1f"), *quartiles]
             test = _p_values(None if place else comparison.absolute)
-            rows.append([comparison.title, group.name, group.n, *figures, Number(group.mae_difference, SIGNED), *test])
+            rows.append([comparison.title, group.name, group.n, *figures, Number(group.mae_difference, "+.1f"), *test])
     header = ["Variable", "Group", "n", "MAE", "Median", "Q1", "Q3", "MAE difference", "p", "Holm p"]
     note = " ".join(["Differences are from the largest group.", *map(_test_note, analysis.subgroups.values())])
     return Sheet("absolute-error", "Absolute error by group, in months (95% CI)", header, rows, note, labels=2)
@@ -101,7 +101,7 @@ def signed_errors(analysis: Analysis) -> Sheet:
     rows: list[list[Cell]] = []
     for comparison in analysis.subgroups.values():
         for place, group in enumerate(comparison.groups):
-            figures = [Number(group.bias, SIGNED), Number(group.bias_difference, SIGNED)]
+            figures = [Number(group.bias, "+.1f"), Number(group.bias_difference, "+.1f")]
             test = _p_values(None if place else comparison.signed)
             rows.append([comparison.title, group.name, group.n, *figures, *test])
     header = ["Variable", "Group", "n", "Bias", "Bias difference", "p", "Holm p"]
@@ -175,7 +175,7 @@ def cases(cohort: Cohort, analysis: Analysis, limit: int | None = None) -> Sheet
     numbers = [_numbers(cohort.reference[order], ".1f"), _numbers(cohort.prediction[order], ".1f")]
     columns = [cohort.ids[order].tolist(), cohort.sex[order].tolist(), *numbers, _numbers(error[order], "+.1f")]
     rows = list(zip(*columns, outlier[order].tolist(), strict=True))
-    note = "Look at these images and readings again: a large error is as often a slip in the table as in the model."
+    note = "Look at these images and readings again: a large error may be a slip in the table."
     header = ["id", "Sex", "Reference, months", "Model, months", "Error, months", "Outlier"]
     return Sheet("cases", f"The {len(rows)} largest errors", header, rows, note)
 
@@ -186,7 +186,7 @@ def excluded(cohort: Cohort) -> Sheet:
 
 
 def published(figures: Agreement) -> Sheet:
-    rows: list[list[Cell]] = [["This study", "", "", Number(figures.mae), Number(figures.rmse)]]
+    rows: list[list[Cell]] = [["This study", "", "", Number(figures.mae.value), Number(figures.rmse.value)]]
     for result in PUBLISHED:
         errors = [Number(result.mae_months), Number(result.rmse_months, "g")]
         rows.append([result.study, result.source, result.why_it_differs, *errors])

@@ -110,8 +110,9 @@ def _effective_size(hits: NDArray, patients: NDArray) -> float:
 @lru_cache(maxsize=3)
 def _draws(units: int) -> NDArray:
     """How often each unit is drawn in each resample. Seeded, so that the same data give the same report."""
-    picks = np.random.default_rng(0).integers(units, size=(RESAMPLES, units), dtype=np.int32)
-    return np.array([np.bincount(row, minlength=units) for row in picks], dtype=float)
+    picks = np.random.default_rng(0).integers(units, size=(RESAMPLES, units))
+    picks += units * np.arange(RESAMPLES)[:, None]
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
 
 def _bca(value: float, resampled: NDArray, left_out: NDArray, patients: int) -> Estimate:
