@@ -16,6 +16,8 @@ from boneage.validation.groupings import AgeScale, Grouping, find_groupings
 from boneage.validation.rows import Flow, Rows, read_rows
 
 MIN_EXAMINATIONS = 3
+# `boneage predict` writes "masked" for a patient id that holds a name or a birth date.
+_NO_PATIENT = ["masked", "anonymous", "unknown"]
 PathLike = str | Path
 
 
@@ -189,8 +191,8 @@ def _age_key(tables: Sequence[Table]) -> str:
 def _patients(rows: Rows) -> tuple[NDArray | None, list[str]]:
     """Each row's patient as a number, or None if unknown; and any caution. A row without one is its own patient."""
     for table in reversed(rows.tables):
-        if (column := table.find("patient")) and (table.cells[column] != "").any():
-            names = table.ids(column).str.casefold()
+        column = table.find("patient")
+        if column and ((names := table.ids(column).str.casefold().replace(_NO_PATIENT, "")) != "").any():
             counts = names[names != ""].value_counts()
             cautions = []
             if counts.iloc[0] == len(names) or counts.iloc[0] > max(len(names) / 2, 20):

@@ -171,8 +171,8 @@ def test_by(read):
 
 
 def test_patients(read):
-    cohort = read(study(40).assign(patient_id=["", "", *np.arange(19).repeat(2)]))
-    assert len(set(cohort.patients)) == 21
+    cohort = read(study(40).assign(patient_id=["", "", "masked", "masked", *np.arange(18).repeat(2)]))
+    assert len(set(cohort.patients)) == 22
     assert "clustered by patient" in analyse(cohort).subgroups["sex"].absolute.test
     anonymous = read(study(40).assign(patient_id="ANON"))
     assert len(set(anonymous.patients)) == 40
