@@ -23,6 +23,7 @@ from boneage.files import check_writable
 from boneage.imaging.radiograph import ImageError, Radiograph, UnreadableError
 from boneage.inference.case import Case
 from boneage.inference.prediction import Prediction
+from boneage.threads import map_in_order
 
 # More would only queue for Python's lock, which building and sending the objects hold.
 _MOST_WORKERS = 4
@@ -51,6 +52,8 @@ def open_node(
     check_writable(settings.folder)
     predictor, workers = Predictor(model, device=device), min(usable_cores(), _MOST_WORKERS)
     with Readers(workers, predictor.working_size) as readers:
+        # A reader starts on first use. Use them all now, so that no image waits for one to load its libraries.
+        list(map_in_order(readers.header, [settings.folder] * workers, workers))
         estimator = Estimator(read=readers.read, predict=predictor.predict, model=predictor.identity, workers=workers)
         with run_node(settings, estimator) as port:
             yield port
