@@ -69,7 +69,8 @@ def resample(
     """An affine view of an image, without aliasing. A `fill` of None repeats the edge."""
     rows, columns = pixels.shape
     # How many output pixels one step along each of the image's axes covers.
-    density = np.minimum(np.linalg.norm(np.linalg.inv(to_image[:2, :2]), axis=0), 1.0)
+    density = np.linalg.norm(np.linalg.inv(to_image[:2, :2]), axis=0)
+    density[density > 0.8] = 1  # so slight a reduction hardly aliases, and a second resampling would blur
     reduced = (max(round(columns * density[0]), 1), max(round(rows * density[1]), 1))
     pixels = pixels.astype(np.float32, copy=False)
     if reduced != (columns, rows):

@@ -58,7 +58,7 @@ class Readers:
 
 
 class _Worker:
-    # A fresh interpreter: forking is unsafe beside threads, and multiprocessing's spawn would re-run the caller's script.
+    # A fresh interpreter: a fork is unsafe beside threads, and multiprocessing's spawn re-runs the caller's script.
     command = (sys.executable, "-P", "-m", "boneage.imaging.workers")
     process: subprocess.Popen[bytes] | None = None
 

@@ -37,6 +37,11 @@ class Intervals(BaseModel):
         return cls(coefficients=tuple(_fit_sizes(terms, sizes)), factor=conformal_quantile(scores, COVERAGE))
 
 
+def within_range(months: ArrayLike) -> NDArray:
+    """No bone age lies outside the atlas: from birth to its last standard, 19 years."""
+    return np.clip(months, 0, 228)
+
+
 def conformal_quantile(scores: NDArray, coverage: float) -> float:
     """The score that a new case stays at or under with probability `coverage`; the largest, where cases are few."""
     return float(np.sort(scores)[min(math.ceil((len(scores) + 1) * coverage), len(scores)) - 1])

@@ -121,6 +121,6 @@ def test_a_worker_that_crashes_or_hangs_costs_one_image(fault, readers, tmp_path
         patch.setattr(workers, "DECODE_SECONDS", 0.5)
         if fault == signal.SIGSEGV:
             threading.Timer(0.05, lambda: [process.send_signal(each) for each in (fault, signal.SIGCONT)]).start()
-        with pytest.raises(UnreadableError, match="crashed|took more than"):
+        with pytest.raises(UnreadableError, match=r"crashed|took more than"):
             readers.read(path)
     assert readers.read(path).pixels.shape == PIXELS.shape

@@ -20,7 +20,7 @@ SAVED = {
     ),
     "germany": "ID;Geschlecht;Knochenalter (Monate)\n007;männlich;102\n012;w;90,5\na3;m;156\n".encode("cp1252"),
     "unicode text": "id\tsex\tboneage\n007\tmale\t8y6m\n012\tfemale\t90.5\na3\tMALE\t13y\n".encode("utf-16"),
-    "title": "\ufeffStudy 2024, wave 1,,\n,,\nID , Sex , BoneAge\n007,M,102\n,,\n012,F,90.5\n\na3,M,8 a 60 m\n".encode(),
+    "title": "\ufeffStudy, wave 1,,\n,,\nID , Sex , BoneAge\n007,M,102\n,,\n012,F,90.5\n\na3,M,8 a 60 m\n".encode(),
     "separator line": b'sep=;\nid;male;bone_age_months\n="007";1;102\n012;0;90,5\na3;1;156\n',
     "r": b'"","id","male","boneage"\n"1","007",T,102\n"2","012",F,90.5\n"3","a3",T,156\n',
     "joined": b"id,sex,boneage\n007,M,102\nid,sex,boneage\n012,F,90.5\na3,M,156\n",

@@ -1,0 +1,20 @@
+import typer
+
+from boneage.cli.options import ReportFolder
+from boneage.cli.predict import print_summary
+
+
+def demo(out: ReportFolder) -> None:
+    """Run prediction and validation on synthetic hand phantoms."""
+    from boneage.cli.progress import show_progress
+    from boneage.demo.run import run_demo
+
+    with show_progress() as progress:
+        summary = run_demo(out, progress=progress)
+    print_summary(summary, out / "predictions.csv")
+    typer.echo(
+        f"Open {out / 'report.html'}. It is synthetic throughout: drawn phantoms, and a model that knows only them.\n"
+        "To run the bundled model on your own radiographs:\n"
+        "  make demo IN=FOLDER\n"
+        "  boneage predict FOLDER --out predictions.csv"
+    )

@@ -1,0 +1,235 @@
+"""Folders of images -> predictions.csv, case reports and DICOM objects."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from boneage import __version__
+from boneage.cores import usable_cores
+from boneage.errors import BoneAgeError, UsageError
+from boneage.files import check_not_inputs, check_writable
+from boneage.imaging.radiograph import Header, ImageError, Radiograph
+from boneage.imaging.walking import ImageFile, find_files
+from boneage.imaging.workers import Readers
+from boneage.inference.case import Case
+from boneage.inference.facts import Facts, complete, read_facts
+from boneage.inference.journal import Entry, Journal, digest
+from boneage.inference.names import Names
+from boneage.inference.prediction import Prediction
+from boneage.inference.predictor import Predictor
+from boneage.inference.rows import COLUMNS, cells, make_row
+from boneage.model.folder import ModelFolder
+from boneage.model.runtime import Device
+from boneage.progress import Progress, silent
+from boneage.tables.ids import join_ids
+from boneage.tables.spellings import Sex
+from boneage.tables.writing import write_rows
+from boneage.threads import map_in_order
+
+if TYPE_CHECKING:
+    from boneage.tables.table import TableOptions
+
+Result = TypeVar("Result")
+# Each reader holds about 100 MB, and six keep the whole under 1 GB. Shards go beyond that.
+_MOST_READERS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchSummary:
+    ok: int
+    rejected: int
+    errors: int
+    strays: int
+    # Rows that an earlier run had finished.
+    reused: int
+    reasons: Counter[str]
+    table_ids_without_file: list[str]
+    files_without_table_row: int
+    model: str
+    device: str
+
+
+def predict_files(
+    inputs: Sequence[str | Path],
+    out: str | Path,
+    *,
+    model: str | Path | None = None,
+    table: Path | None = None,
+    options: "TableOptions | None" = None,
+    sex: Sex | None = None,
+    reports: Path | None = None,
+    dicom_out: Path | None = None,
+    language: Literal["en", "pt-BR"] = "en",
+    shard: tuple[int, int] = (1, 1),
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> BatchSummary:
+    """Write one row for each image below `inputs`. Called again, it redoes only the rows whose inputs have changed.
+
+    `shard` = (i, n) takes every n-th file; i may count from 0 or from 1.
+    """
+    roots, out, folder = [Path(path) for path in inputs], Path(out), ModelFolder.open(model)
+    folders = [path for path in (reports, dicom_out) if path is not None]
+    journal, cores = Journal(out), usable_cores()
+    if not 0 <= shard[0] <= shard[1] or shard[1] < 1:
+        raise UsageError("--shard I/N needs an N of at least 1, and an I from 0 to N.")
+    _check_destination(out, [table, *roots])
+    # The first reader starts now, and loads its libraries while the model loads.
+    with Readers(min(cores, _MOST_READERS), folder.manifest.preprocessing.working_size) as readers:
+        listing = find_files(roots, leave_out=[out, journal.path, *folders])
+        if not listing.files:
+            raise BoneAgeError(
+                f"No DICOM file or image in {', '.join(map(str, roots))} ({listing.strays} other files)."
+            )
+        for destination in (out.parent, *folders):
+            check_writable(destination)
+        given = read_facts(Path(table), options) if table else {}
+        join = join_ids((file.bare_id for file in listing.files), given)
+        files = listing.files[(shard[0] - 1) % shard[1] :: shard[1]]
+        predictor = Predictor(folder, device=device)
+        with journal:
+            facts = {name: given[other] for name, other in join.pairs.items()}
+            batch = _Batch(
+                predictor, readers, journal, Names(listing.files, readers.header), facts, sex, cores, progress
+            )
+            reused = sum(batch.each("Predicting", batch.predict, files))
+            statuses: Counter[str] = Counter()
+            reasons: Counter[str] = Counter()
+            try:
+                notes = batch.deliver(files, reports, dicom_out, language) if folders else {}
+            except BoneAgeError:
+                write_rows(out, COLUMNS, batch.rows(files, {}, statuses, reasons))
+                raise
+            write_rows(out, COLUMNS, batch.rows(files, notes, statuses, reasons))
+    return BatchSummary(
+        ok=statuses["ok"],
+        rejected=statuses["rejected"],
+        errors=statuses["error"],
+        strays=listing.strays,
+        reused=reused,
+        reasons=reasons,
+        table_ids_without_file=join.right_only,
+        files_without_table_row=len(join.left_only) if table else 0,
+        model=predictor.identity,
+        device=predictor.device,
+    )
+
+
+def _check_destination(out: Path, inputs: list[Path | None]) -> None:
+    check_not_inputs([out], inputs)
+    ours = ",".join(COLUMNS[:4]).encode()
+    with suppress(OSError), out.open("rb") as existing:
+        if existing.read(len(ours)) not in (b"", ours):
+            raise UsageError(f"{out} exists and is not a table of predictions. Choose another --out, or remove it.")
+
+
+@dataclass(frozen=True)
+class _Batch:
+    predictor: Predictor
+    readers: Readers
+    journal: Journal
+    names: Names
+    facts: dict[str, Facts]
+    sex: Sex | None
+    cores: int
+    progress: Progress
+
+    def each(self, step: str, work: Callable[[ImageFile], Result], files: list[ImageFile]) -> Iterator[Result]:
+        # One thread more than there are cores: one is usually waiting for its reader.
+        for done, result in enumerate(map_in_order(work, files, self.cores + 1), start=1):
+            self.progress(step, done, len(files))
+            yield result
+
+    def predict(self, file: ImageFile) -> bool:
+        """Put the file's entry in the journal. True if it was there already."""
+        facts, stamp = self.facts.get(file.bare_id, Facts()), None
+        with suppress(OSError):
+            status = file.path.stat()
+            stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        inputs = digest(file.id, stamp, facts, self.sex, self.predictor.identity, __version__)
+        # An error is tried again: a decoder may have been installed, or a permission given.
+        if (entry := self.journal.get(file.name, inputs)) and entry.row.status != "error":
+            return True
+        header, outcome = self._examine(file, facts)
+        shown_id, shown_file = self.names.shown(file, header)
+        row = replace(make_row(header, outcome, self.predictor.identity), id=shown_id, file=shown_file)
+        # Anonymisers give many children one id, such as ANON; only a name or a birth date tells them apart.
+        person = (
+            digest(header.patient_id, header.sex, sorted(header.identifying_words))
+            if header.patient_id and header.identifying_words
+            else ""
+        )
+        self.journal.put(file.name, inputs, Entry(row, outcome if isinstance(outcome, Prediction) else None, person))
+        return False
+
+    def _examine(self, file: ImageFile, facts: Facts) -> tuple[Header, Prediction | ImageError]:
+        header = None
+        try:
+            radiograph = self.readers.read(file.path)
+            header = radiograph.header
+            header = complete(header, facts, self.sex)
+            return header, self.predictor.predict(Radiograph(radiograph.pixels, header))
+        except ImageError as error:
+            if header is None and error.header == Header() and file.kind == "dicom":
+                header = self.readers.header(file.path)  # a crashed decoder sends none
+            return header or error.header, error
+
+    def entry(self, file: ImageFile) -> Entry:
+        entry = self.journal.get(file.name)
+        assert entry is not None
+        return entry
+
+    def rows(
+        self, files: list[ImageFile], notes: dict[str, str], statuses: Counter[str], reasons: Counter[str]
+    ) -> Iterator[list[object]]:
+        for file in files:
+            row = self.entry(file).row
+            statuses[row.status] += 1
+            reasons.update([row.reason] if row.reason else [])
+            yield cells(replace(row, note="; ".join(filter(None, [row.note, notes.get(file.name)]))))
+
+    def deliver(
+        self, files: list[ImageFile], reports: Path | None, dicom_out: Path | None, language: Literal["en", "pt-BR"]
+    ) -> dict[str, str]:
+        """Write each case's page and DICOM objects. Gives a note for each file that could not have them."""
+        examinations = defaultdict(set)
+        for entry in map(self.entry, files):
+            if entry.person and entry.prediction and entry.row.chronological_age_months is not None:
+                examinations[entry.person].add((entry.row.chronological_age_months, entry.prediction.bone_age_months))
+
+        def deliver_one(file: ImageFile) -> str:
+            entry, facts = self.entry(file), self.facts.get(file.bare_id, Facts())
+            if entry.prediction is None:
+                return ""
+            try:
+                read = self.readers.read(file.path)
+                case = Case(
+                    id=entry.row.id,
+                    path=file.path,
+                    radiograph=Radiograph(read.pixels, complete(read.header, facts, self.sex)),
+                    prediction=entry.prediction,
+                    reader_bone_age_months=facts.reader_bone_age_months,
+                )
+                if reports:
+                    from boneage.clinical.case_report import write_case_report
+
+                    now = entry.row.chronological_age_months or 0
+                    earlier = sorted(each for each in examinations.get(entry.person, ()) if each[0] < now)
+                    write_case_report(case, reports, language=language, earlier=earlier)
+                if dicom_out:
+                    from boneage.clinical.dicom_results import write_dicom_results
+
+                    if file.kind != "dicom":
+                        return "no DICOM objects: the source is not DICOM"
+                    write_dicom_results(case, dicom_out, language=language)
+            except BoneAgeError as error:
+                if isinstance(error.__cause__, OSError):  # the destination has failed, not this case
+                    raise
+                return f"results not written: {str(error).replace(str(file.path), 'the file')}"
+            return ""
+
+        notes = self.each("Writing results", deliver_one, files)
+        return {file.name: note for note, file in zip(notes, files, strict=True) if note}
