@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boneage.age_groups.comparison import HELD_OUT, Comparison, compare, feature_counts, start_trials
-from boneage.age_groups.maps import map_people
+from boneage.age_groups.comparison import PAPER_COUNT, Comparison, compare, feature_counts
+from boneage.age_groups.maps import Maps, map_people
 from boneage.age_groups.report import MAP_STEMS, build_page
 from boneage.age_groups.sample import Sample, read_sample
 from boneage.age_groups.saved import MODEL_FILE, Model, save_model
 from boneage.age_groups.summary import summarise
+from boneage.age_groups.trials import run_trials
 from boneage.files import check_not_inputs, check_writable, write_json, writing
 from boneage.progress import Progress, silent
 from boneage.reporting.page import write_page
@@ -46,29 +48,38 @@ def analyse_table(
 
     `features` fixes the number of features, which is otherwise chosen by cross-validation. `seed` deals the folds.
     """
-    table, out = Path(table), Path(out)
+    table, out, missing = Path(table), Path(out), tuple(missing)
     cells = read_table(table, options, missing=missing)
     sample = read_sample(cells, age, groups=groups, ignore=ignore, keep=keep, person=person, seed=seed)
     counts, everything = feature_counts(sample, features), np.arange(len(sample.features))
     check_not_inputs([out / name for name in ("report.html", "summary.json", MODEL_FILE)], [table])
     check_writable(out)
 
-    step, steps = "Comparing classifiers", len(HELD_OUT) + 1
-    progress(step, 0, steps)
-    running, trials = start_trials(sample, counts), []
+    drawn: list[Maps] = []
+
+    def draw(chosen: NDArray) -> None:
+        if maps:
+            step = "Drawing t-SNE and UMAP" + ("" if drawn else " (slow on the first run)")
+            progress(step, 0, 1)
+            drawn.append(map_people(sample, chosen))
+            progress(step, 1, 1)
+
     # UMAP compiles in this process while the trials run in others.
-    drawn = [map_people(sample, everything)] if maps else []
-    for trial in running:
-        trials.append(trial)
-        progress(step, len(trials), steps)
+    trials = run_trials(sample, counts, first=lambda: draw(everything), progress=progress)
     comparison = compare(sample, counts, trials, features)
-    if maps:
-        drawn.append(drawn[0] if comparison.count == len(everything) else map_people(sample, comparison.selected))
-    progress(step, steps, steps)
+    # If every feature was kept, the same picture twice would tell nothing.
+    fewer = [count for count in counts[:-1] if count <= PAPER_COUNT] if comparison.count == len(everything) else []
+    draw(comparison.ranking[: max(fewer, default=comparison.count)])
 
     summary = summarise(sample, comparison)
     selections = np.array(comparison.fold_rankings)[:, : comparison.count]
-    model = Model(sample=sample, classifier=comparison.best, selected=comparison.selected, fold_selections=selections)
+    model = Model(
+        sample=sample,
+        classifier=comparison.best,
+        selected=comparison.selected,
+        fold_selections=selections,
+        missing=missing,
+    )
     save_model(model, out / MODEL_FILE)
     write_json(out / "summary.json", summary)
     if not maps:

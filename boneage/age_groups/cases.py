@@ -60,6 +60,7 @@ def read_cases(table: Table, sample: Sample, *, ignore: Sequence[str] = ()) -> C
 
     lowest, highest = np.nanmin(sample.values, axis=0), np.nanmax(sample.values, axis=0)
     beyond = np.maximum(lowest - values, values - highest) / (highest - lowest)
+    beyond[(values < 0) & (lowest >= 0)] = np.inf  # a code for a missing value, and not the lowest stage
     beyond[:, np.isfinite(sample.values).sum(axis=0) < min(_VALUES_FOR_A_RANGE, len(sample.values) / 2)] = 0
 
     def outside(by: float, words: str) -> list[str]:

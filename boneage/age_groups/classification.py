@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.ndimage import binary_propagation
 from threadpoolctl import threadpool_limits
 
 from boneage.age_groups.cases import Cases, read_cases
 from boneage.age_groups.classifiers import Fitted
 from boneage.age_groups.groups import FOLDS
-from boneage.age_groups.imputation import Imputer
 from boneage.age_groups.probabilities import Calibration, SetRule, assign, coverage_by_group
 from boneage.age_groups.sample import Sample
 from boneage.age_groups.saved import Model, load_model, model_file
@@ -23,7 +23,9 @@ from boneage.progress import Progress, silent
 from boneage.tables.table import TableOptions, read_table
 from boneage.tables.writing import write_frame
 
-_FRAGMENT_NOTE = "few features: calibrated for just these"
+# The fewest reference people that a case is calibrated on, and the fewest that speak for a group.
+_FEWEST_PEERS = 20
+_FEWEST_IN_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def classify_table(
     """
     saved = load_model(model)
     shares = parse_prior(prior, saved.sample.group_names)
-    cases = read_cases(read_table(table, options, missing=missing), saved.sample, ignore=ignore)
+    cases = read_cases(read_table(table, options, missing=[*saved.missing, *missing]), saved.sample, ignore=ignore)
     if out is not None:
         check_not_inputs([Path(out)], [Path(table), model_file(model)])
         check_writable(Path(out).parent)
@@ -85,57 +87,64 @@ def classify_cases(
     model: Model, cases: Cases, *, prior: NDArray | None = None, each_group: bool = False, progress: Progress = silent
 ) -> Classification:
     sample, names = model.sample, np.array(model.sample.group_names)
+    sampled = np.bincount(sample.labels) / len(sample.labels)
     probabilities = np.full((len(cases.ids), len(names)), np.nan)
     sets = np.zeros(probabilities.shape, dtype=bool)
+    reasons, notes = np.array(cases.refusals, dtype=object), [[caution] for caution in cases.cautions]
 
-    def decide(rows: NDArray, scores: NDArray, held_out: NDArray) -> tuple[SetRule, NDArray]:
-        calibration = Calibration.fit(held_out, sample.labels)
+    def decide(rows: NDArray, scores: NDArray, held_out: NDArray, labels: NDArray) -> NDArray:
+        """Fills in `rows`, and gives the sets of the held-out cases."""
+        calibration = replace(Calibration.fit(held_out, labels), shares=sampled)
         reference = calibration.probabilities(held_out, prior)
-        rule = SetRule.fit(reference, sample.labels, prior, each_group=each_group)
+        rule = SetRule.fit(reference, labels, sampled, prior, each_group=each_group)
         probabilities[rows] = calibration.probabilities(scores[rows], prior)
         sets[rows] = rule.sets(probabilities[rows])
-        return rule, reference
+        return rule.sets(reference)
 
-    ok = np.array([not refusal for refusal in cases.refusals])
-    fragments = ok & are_fragments(model, cases.values)
+    fragments = (reasons == "") & are_fragments(model, cases.values)
     final, by_fold = _refit(model, [model.selected, *model.fold_selections])
-    held_out = _held_out(sample, by_fold, [sample.matrix(fit.chosen, sample.values) for fit in by_fold])
-    rule, reference = decide(ok & ~fragments, final.scores(cases.values)[0], held_out)
+    held_out = _held_out(sample, by_fold, sample.values, sample.folds)
+    reference_sets = decide((reasons == "") & ~fragments, final.scores(cases.values)[0], held_out, sample.labels)
 
-    if fragments.any():
-        # The usual calibration would be too sure of these. So the reference people are made whole, stripped to what
-        # the case has, and classified as held-out cases. Any feature may help now, selected or not.
-        everything = np.arange(len(sample.features))
-        if len(model.selected) < len(everything):
-            final, by_fold = _refit(model, [everything] * (FOLDS + 1))
-        whole = sample.matrix(everything, sample.values)
-        whole = Imputer.fit(whole).complete(whole, np.random.default_rng(0))
-        scores, lacking = final.scores(cases.values)[0], np.isnan(sample.matrix(everything, cases.values))
-        patterns, which = np.unique(lacking[fragments], axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            progress("Calibrating for cases with few features", number, len(patterns))
-            stripped = _held_out(sample, by_fold, [np.where(pattern, np.nan, whole)] * FOLDS)
-            decide(np.flatnonzero(fragments)[which.ravel() == number], scores, stripped)
+    # The usual calibration would be too sure of a fragment. So its peers, the reference people who have most of its
+    # features, are stripped to those and classified as held-out cases. Any feature may help now, selected or not.
+    if fragments.any() and len(model.selected) < len(sample.features):
+        final, by_fold = _refit(model, [np.arange(len(sample.features))] * (FOLDS + 1))
+    scores = final.scores(cases.values)[0]
+    patterns, which = np.unique(np.isfinite(cases.values[fragments]), axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        progress("Calibrating for cases with few features", number, len(patterns))
+        rows = np.flatnonzero(fragments)[which.ravel() == number]
+        peers = np.isfinite(sample.values[:, pattern]).mean(axis=1) > 0.5
+        if peers.sum() < _FEWEST_PEERS:
+            reasons[rows] = f"fewer than {_FEWEST_PEERS} reference people have most of this case's features"
+            continue
+        held_out = _held_out(sample, by_fold, np.where(pattern, sample.values[peers], np.nan), sample.folds[peers])
+        decide(rows, scores, held_out, sample.labels[peers])
+        # If no adult's femur was measured, a long femur cannot rule out an adult.
+        unknown = np.bincount(sample.labels[peers], minlength=len(names)) < _FEWEST_IN_GROUP
+        for row in rows:
+            notes[row].append(f"few features: calibrated on the {peers.sum()} reference people who have most of them")
+            if (added := _reachable(sets[row], unknown)).any():
+                notes[row].append(f"hardly any of them is aged {', '.join(names[added])}, so that is not ruled out")
+                sets[row] |= added
 
-    notes = [
-        "; ".join(filter(None, [_FRAGMENT_NOTE if fragment else "", caution])) if usable else ""
-        for fragment, caution, usable in zip(fragments, cases.cautions, ok, strict=True)
-    ]
+    ok, shares = reasons == "", sampled if prior is None else prior
     frame = pd.DataFrame(
         {
             "id": cases.ids,
             "status": np.where(ok, "ok", "rejected"),
-            "reason": cases.refusals,
-            "group": np.where(ok, names[assign(probabilities, rule.shares)], ""),
+            "reason": reasons,
+            "group": np.where(ok, names[assign(probabilities, shares)], ""),
             "most_probable": np.where(ok, names[probabilities.argmax(axis=1)], ""),
             "set_90": ["; ".join(names[row]) for row in sets],
             **{f"p_{name.replace(' ', '_')}": column for name, column in zip(names, probabilities.T, strict=True)},
             "features_measured": np.isfinite(cases.values).sum(axis=1),
-            "note": notes,
+            "note": np.where(ok, ["; ".join(filter(None, parts)) for parts in notes], ""),
         }
     )
-    coverage = coverage_by_group(rule.sets(reference), sample.labels)
-    by_name = [dict(zip(sample.group_names, figures.tolist(), strict=True)) for figures in (rule.shares, coverage)]
+    coverage = coverage_by_group(reference_sets, sample.labels)
+    by_name = [dict(zip(sample.group_names, figures.tolist(), strict=True)) for figures in (shares, coverage)]
     return Classification(frame, by_name[0], by_name[1], cases.absent)
 
 
@@ -158,8 +167,13 @@ def _refit(model: Model, selections: Sequence[NDArray]) -> tuple[Fitted, list[Fi
     return final, by_fold
 
 
-def _held_out(sample: Sample, by_fold: Sequence[Fitted], matrices: Sequence[NDArray]) -> NDArray:
-    scores = np.empty((len(sample.labels), len(sample.groups)))
-    for fold, (fit, matrix) in enumerate(zip(by_fold, matrices, strict=True)):
-        scores[sample.folds == fold] = fit.matrix_scores(matrix[sample.folds == fold])[0]
+def _held_out(sample: Sample, by_fold: Sequence[Fitted], values: NDArray, folds: NDArray) -> NDArray:
+    scores = np.empty((len(values), len(sample.groups)))
+    for fold in np.unique(folds):
+        scores[folds == fold] = by_fold[fold].scores(values[folds == fold])[0]
     return scores
+
+
+def _reachable(groups: NDArray, unknown: NDArray) -> NDArray:
+    """The `unknown` groups that adjoin a set of groups, directly or through each other."""
+    return binary_propagation(groups, mask=groups | unknown) & unknown

@@ -33,6 +33,7 @@ TITLES = {
     "svm": "SVM",
     "naive_bayes": "Naive Bayes",
 }
+NAMES = list(TITLES)
 _KEPT_EACH_ROUND = 0.75
 
 # From the numbers of rows and columns. The settings are fixed: tuning them would need a third level of folds.
@@ -96,10 +97,7 @@ class Fitted:
 
     def scores(self, values: NDArray) -> NDArray:
         """By classifier, case and group: numbers that `Calibration` turns into probabilities."""
-        return self.matrix_scores(self.sample.matrix(self.chosen, values))
-
-    def matrix_scores(self, matrix: NDArray) -> NDArray:
-        matrix = self.imputer.transform(matrix)
+        matrix = self.imputer.transform(self.sample.matrix(self.chosen, values))
         return np.stack([_scores(estimator, matrix, len(self.sample.groups)) for estimator in self.estimators.values()])
 
 
@@ -126,10 +124,10 @@ def rank_features(sample: Sample, rows: NDArray, counts: Sequence[int]) -> NDArr
         left = max(int(left * _KEPT_EACH_ROUND), *(count for count in counts if count < left))
 
 
-def gini_importance(sample: Sample, rows: NDArray, chosen: NDArray) -> NDArray:
+def gini_importance(sample: Sample, rows: NDArray, chosen: NDArray, trees: int = 40) -> NDArray:
     matrix, owners = design([sample.features[number] for number in chosen], sample.values[rows][:, chosen])
     # A gap gets the mean here. Filled from the other features, a seldom measured one would borrow their importance.
     known = np.isfinite(matrix)
     matrix = np.where(known, matrix, np.nansum(matrix, axis=0) / np.maximum(known.sum(axis=0), 1))
-    forest = RandomForestClassifier(40, min_samples_leaf=3, class_weight="balanced", random_state=0)
+    forest = RandomForestClassifier(trees, min_samples_leaf=3, class_weight="balanced", random_state=0)
     return np.bincount(owners, forest.fit(matrix, sample.labels[rows]).feature_importances_)

@@ -1,35 +1,19 @@
 """Nested cross-validation: every choice about a held-out fold is made without it."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from boneage.age_groups.classifiers import TITLES, Fitted, gini_importance, rank_features
+from boneage.age_groups.classifiers import NAMES, gini_importance, rank_features
 from boneage.age_groups.groups import FOLDS
 from boneage.age_groups.probabilities import Calibration, SetRule, assign
 from boneage.age_groups.sample import Sample
-from boneage.cores import usable_cores
+from boneage.age_groups.trials import Trial
 from boneage.errors import UsageError
 
-NAMES = list(TITLES)
-# The folds that each trial leaves out. The fit without folds a and b is an inner fit for a and for b alike, so
-# five outer folds with four inner ones take 15 fits and not 25.
-HELD_OUT = [*combinations(range(FOLDS), 1), *combinations(range(FOLDS), 2)]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """`scores` is by count of features, classifier, held-out case and group."""
-
-    held_out: tuple[int, ...]
-    ranking: NDArray
-    scores: NDArray
+PAPER_COUNT = 28
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +38,7 @@ class Comparison:
     best: str
     count: int
     ranking: NDArray
-    importance: NDArray  # of the selected features, in the order of `ranking`
+    importance: NDArray  # of the first PAPER_COUNT of `ranking`, among themselves
 
     @property
     def selected(self) -> NDArray:
@@ -66,24 +50,8 @@ def feature_counts(sample: Sample, fixed: int | None) -> list[int]:
     total = len(sample.features)
     if fixed is not None and not 1 <= fixed <= total:
         raise UsageError(f"--features must be from 1 to {total}, the number of usable columns.")
-    ladder = [4, 12, 28, round((28 * total) ** 0.5)] if total > 40 else [2, 4, 8, 16, 28]
+    ladder = [4, 12, PAPER_COUNT, round((PAPER_COUNT * total) ** 0.5)] if total > 40 else [2, 4, 8, 16, PAPER_COUNT]
     return sorted({count for count in ladder if count < total} | {total, fixed or total})
-
-
-def start_trials(sample: Sample, counts: Sequence[int]) -> Iterator[Trial]:
-    """With more than one core, the work goes on in other processes while the caller does something else."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    workers = min(usable_cores(), len(HELD_OUT), int(asked) if asked.isdigit() and int(asked) else len(HELD_OUT))
-    parallel = Parallel(workers, return_as="generator_unordered", pre_dispatch="all", batch_size=1, max_nbytes=None)
-    return parallel(delayed(run_trial)(sample, counts, held_out) for held_out in HELD_OUT)
-
-
-def run_trial(sample: Sample, counts: Sequence[int], held_out: tuple[int, ...]) -> Trial:
-    unseen = np.isin(sample.folds, held_out)
-    with threadpool_limits(1):
-        ranking = rank_features(sample, ~unseen, counts)
-        scores = [Fitted.fit(sample, ~unseen, ranking[:n], NAMES).scores(sample.values[unseen]) for n in counts]
-    return Trial(held_out, ranking, np.stack(scores))
 
 
 def compare(sample: Sample, counts: list[int], trials: Iterable[Trial], fixed: int | None = None) -> Comparison:
@@ -115,7 +83,7 @@ def compare(sample: Sample, counts: list[int], trials: Iterable[Trial], fixed: i
         f1_by_classifier[:, fold] = [f1_by_count[*at, fold] for at in picks]
         winner = max(picks, key=lambda at: macro_f1(known, assign(inner[at], shares)))
         probabilities[test], best_f1[fold] = outer[winner], f1_by_count[*winner, fold]
-        sets[test] = SetRule.fit(inner[winner], known).sets(outer[winner])
+        sets[test] = SetRule.fit(inner[winner], known, shares).sets(outer[winner])
         assigned[test] = assign(outer[winner], shares)
         baseline_f1[fold] = macro_f1(labels[test], np.full(test.sum(), np.bincount(known).argmax()))
         choices.append((NAMES[winner[1]], counts[winner[0]]))
@@ -139,7 +107,7 @@ def compare(sample: Sample, counts: list[int], trials: Iterable[Trial], fixed: i
         best=best,
         count=count_by_classifier[best],
         ranking=ranking,
-        importance=gini_importance(sample, everyone, ranking[: count_by_classifier[best]]),
+        importance=gini_importance(sample, everyone, ranking[:PAPER_COUNT], trees=200),
     )
 
 

@@ -14,16 +14,15 @@ from boneage.age_groups.maps import Maps
 from boneage.age_groups.sample import Sample
 from boneage.reporting.plots import COLOURS, GREY, new_figure
 
-RANKS_SHOWN = 28
-
 
 def ranking(sample: Sample, comparison: Comparison) -> Figure:
-    shown = comparison.selected[:RANKS_SHOWN]
+    shown = comparison.ranking[: len(comparison.importance)]
     figure = new_figure(6, 0.9 + 0.16 * len(shown))
     axes = figure.subplots()
-    axes.barh(range(len(shown)), comparison.importance[: len(shown)])
+    colours = [COLOURS[0] if rank < comparison.count else COLOURS[-1] for rank in range(len(shown))]
+    axes.barh(range(len(shown)), comparison.importance, color=colours)
     axes.set_yticks(range(len(shown)), [sample.features[number].name[:45] for number in shown], fontsize=8)
-    axes.set(xlabel="Gini importance among the selected features", ylim=(len(shown) - 0.4, -0.6))
+    axes.set(xlabel="Gini importance among these features", ylim=(len(shown) - 0.4, -0.6))
     return figure
 
 

@@ -58,11 +58,6 @@ class Imputer:
         means, _ = _factors(scaled, known, self.loadings, self.noise)
         return np.where(known, scaled, np.clip(means @ self.loadings.T, self.lowest, self.highest))
 
-    def complete(self, values: NDArray, generator: np.random.Generator) -> NDArray:
-        """The values in their own units, with each gap filled by a draw that scatters as a measurement would."""
-        drawn = self.transform(values) + generator.normal(size=values.shape) * np.sqrt(self.noise)
-        return np.where(np.isfinite(values), values, self.centre + self.scale * drawn)
-
 
 def _factors(scaled: NDArray, known: NDArray, loadings: NDArray, noise: NDArray) -> tuple[NDArray, NDArray]:
     """Each row's posterior mean of the factors, with a 1 appended for the intercept, and their covariance."""

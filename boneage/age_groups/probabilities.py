@@ -66,19 +66,27 @@ class SetRule:
 
     @classmethod
     def fit(
-        cls, probabilities: NDArray, labels: NDArray, prior: NDArray | None = None, *, each_group: bool = False
+        cls,
+        probabilities: NDArray,
+        labels: NDArray,
+        sampled: NDArray,
+        prior: NDArray | None = None,
+        *,
+        each_group: bool = False,
     ) -> Self:
-        """From held-out cases. With `each_group`, the 90% holds within every group and not only over all of them."""
-        sizes = np.bincount(labels)
-        shares = sizes / len(labels) if prior is None else prior
+        """From held-out cases, of a sample whose groups have the shares `sampled`.
+
+        With `each_group`, the 90% holds within every group and not only over all of them.
+        """
+        shares = sampled if prior is None else prior
         doubts = _doubts(probabilities, shares)[np.arange(len(labels)), labels]
         if each_group:
-            return cls(shares, np.array([_limit(doubts[labels == group]) for group in range(len(sizes))]))
+            return cls(shares, np.array([_limit(doubts[labels == group]) for group in range(len(shares))]))
         if prior is None:
             return cls(shares, np.array(_limit(doubts)))
         # Weighted, the held-out cases stand for a population with the prior's age distribution.
-        weights = (prior / sizes)[labels]
-        level = min(1.0, COVERAGE * (1 + (weights**2).sum()))
+        weights = (prior / sampled)[labels]
+        level = min(1.0, COVERAGE * (1 + (weights**2).sum() / weights.sum() ** 2))
         return cls(shares, np.array(np.quantile(doubts, level, weights=weights, method="inverted_cdf")))
 
     def sets(self, probabilities: NDArray) -> NDArray:

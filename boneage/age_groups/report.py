@@ -41,8 +41,8 @@ def build_page(
         )
         if len(maps[0].rows) < summary["n"]:
             note += f" A random {len(maps[0].rows):,} cases are shown."
-        if maps[0].features == maps[1].features:
-            note += " Selection kept every feature, so the two are the same."
+        if maps[1].features != comparison.count:
+            note += f" Selection kept every feature, so the second picture shows the best {maps[1].features}."
         sections.append(Section("t-SNE and UMAP", [*blocks, Text(note, "note")]))
     gaps = np.isnan(sample.values).mean()
     subtitle = f"{source}: {summary['n']:,} cases, {len(sample.features)} features, {gaps:.0%} of values missing"
@@ -127,8 +127,8 @@ def _best(sample: Sample, comparison: Comparison, summary: dict[str, Any], folde
 
 def _selection(sample: Sample, comparison: Comparison, folder: Path) -> list[Block]:
     ranking = (
-        f"The first {min(comparison.count, figures.RANKS_SHOWN)} of {comparison.count} selected features, in the order "
-        "of recursive elimination. Features that tell the same, such as left and right, share their importance."
+        f"The first {len(comparison.importance)} features, in the order of recursive elimination; those selected "
+        f"({comparison.count} in all) are blue. Features that tell the same, such as left and right, share importance."
     )
     curve = "Mean macro-F1 over five folds, with the features ranked anew without each fold."
     return [

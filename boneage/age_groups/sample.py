@@ -132,7 +132,9 @@ def read_sample(
     folds = deal_folds(labels, people, seed)
     if len(usable) < 2 or pd.Series(folds).groupby(labels).nunique().min() < 3:
         advice = "Choose other --groups, or add --age-unit months if the ages are not years."
-        raise BoneAgeError(" ".join([f"{table.path} needs two groups of {FOLDS} people or more.", *changes, advice]))
+        raise BoneAgeError(
+            " ".join([f"{table.path} needs two groups of {FOLDS} people or more.", *notes, *changes, advice])
+        )
     return Sample(
         features=features,
         groups=usable,

@@ -21,12 +21,16 @@ _MAX_BYTES = 500_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    """`fold_selections` are the features chosen without each fold, so that calibration stays held out."""
+    """`fold_selections` are the features chosen without each fold, so that calibration stays held out.
+
+    `missing` are the user's codes for a missing value, which hold for new cases too.
+    """
 
     sample: Sample
     classifier: str
     selected: NDArray
     fold_selections: NDArray
+    missing: tuple[str, ...] = ()
 
 
 class _Stored(BaseModel):
@@ -37,6 +41,7 @@ class _Stored(BaseModel):
     groups: list[Group]
     features: list[Feature]
     left_out: dict[str, str]
+    missing: tuple[str, ...]
     selected: list[int]
     fold_selections: list[list[int]]
     ages_years: list[float]
@@ -71,6 +76,7 @@ def save_model(model: Model, path: Path) -> None:
         groups=sample.groups,
         features=sample.features,
         left_out=sample.left_out,
+        missing=model.missing,
         selected=model.selected.tolist(),
         fold_selections=model.fold_selections.tolist(),
         ages_years=sample.ages_years.tolist(),
@@ -117,4 +123,5 @@ def load_model(path: str | Path) -> Model:
         classifier=stored.classifier,
         selected=np.array(stored.selected),
         fold_selections=np.array(stored.fold_selections),
+        missing=stored.missing,
     )

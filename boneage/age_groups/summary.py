@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
-from boneage.age_groups.comparison import NAMES, Comparison, macro_f1
+from boneage.age_groups.classifiers import NAMES
+from boneage.age_groups.comparison import Comparison, macro_f1
 from boneage.age_groups.groups import FOLDS
 from boneage.age_groups.probabilities import coverage_by_group
 from boneage.age_groups.sample import Sample

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from boneage.age_groups.groups import deal_folds, group_numbers, parse_groups
+from boneage.errors import BoneAgeError, UsageError
+
+FEATURES = ["sex", "osteons", "cartilage", "stage", "noise"]
+
+
+def names(sample):
+    return [feature.name for feature in sample.features]
+
+
+def test_the_papers_groups_are_in_completed_years():
+    groups = parse_groups("paper")
+    assert [group.name for group in groups] == [
+        *["up to 12", "13 to 18", "19 to 21", "22 to 35", "36 to 60", "61 to 75", "over 75"]
+    ]
+    ages = np.array([0, 12.99, 13, 18.99, 19, 21.99, 22, 35.5, 36, 60.9, 61, 75.99, 76])
+    assert group_numbers(groups, ages).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6]
+
+
+def test_other_groups():
+    assert [group.name for group in parse_groups("decades")[:3]] == ["up to 10", "11 to 20", "21 to 30"]
+    assert [group.name for group in parse_groups("0, 0.5,1,18")] == [
+        *["0 to under 0.5", "0.5 to under 1", "1 to 17", "over 17"]
+    ]
+
+
+@pytest.mark.parametrize("text", ["", "0", "18,14", "14,14", "-3,5", "nan", "5,inf", "tens"])
+def test_wrong_groups(text):
+    with pytest.raises(UsageError, match="--groups takes"):
+        parse_groups(text)
+
+
+def test_empty_groups_go_and_a_small_one_is_named(people, sample_of):
+    frame = people()
+    frame.loc[:1, "age"] = 70
+    sample = sample_of(frame)
+    assert sample.group_names == ["13 to 18", "19 to 21", "22 to 35", "36 to 75"]
+    assert "Empty groups were dropped: up to 12, over 75." in sample.notes
+    assert any("'61 to 75' is too small for 5 folds (n = 2)" in note for note in sample.notes)
+
+
+def test_one_group_is_refused(people, sample_of):
+    with pytest.raises(BoneAgeError, match="needs two groups"):
+        sample_of(people(), groups="90")
+
+
+def test_months_by_name_and_a_hint_without(people, sample_of):
+    frame = people()
+    months = frame.assign(age=frame.age * 12)
+    assert sample_of(months.rename(columns={"age": "age_months"}), "age_months").ages_years == pytest.approx(frame.age)
+    with pytest.raises(BoneAgeError, match="--age-unit months"):
+        sample_of(months)
+
+
+LEAKS = {
+    "x_days": lambda ages: (ages * 365.25).round(),
+    "x_months": lambda ages: (ages * 12).round(),
+    "x_log": np.log,
+    "x_floor": np.floor,
+    "x_class": lambda ages: pd.cut(ages, [0, 20, 40, 99], labels=["young", "middle", "old"]),
+    "adult": lambda ages: (ages >= 18).astype(int),
+    "Estimated age": lambda ages: ages + np.random.default_rng(0).normal(0, 4, len(ages)),
+    "Year of birth": lambda ages: (2000 - ages + np.random.default_rng(0).uniform(0, 60, len(ages))).round(),
+    "running": lambda ages: np.arange(len(ages)),
+}
+
+
+@pytest.mark.parametrize("column", LEAKS)
+def test_what_gives_the_age_away_is_left_out_and_named(people, sample_of, column):
+    frame = people().sort_values("age")
+    sample = sample_of(frame.assign(**{column: LEAKS[column](frame.age)}))
+    assert names(sample) == FEATURES
+    assert any(note.startswith(f"'{column}' was left out") for note in sample.notes)
+
+
+def test_keep_overrules(people, sample_of):
+    frame = people()
+    assert "dental age" in names(sample_of(frame.assign(**{"dental age": frame.osteons}), keep=["Dental Age"]))
+
+
+@pytest.mark.parametrize(
+    ("column", "settings"),
+    [("case_id", {}), ("case_id", {"ignore": ["case_id"]}), ("who", {}), ("who", {"person": "who"}), (None, {})],
+)
+def test_a_repeated_person_stays_in_one_fold(people, sample_of, column, settings):
+    once = people(80).assign(case_id=np.random.default_rng(0).permutation(10**6)[:80])
+    twice = pd.concat([once, once.assign(osteons=once.osteons + (0.3 if column else 0))])
+    twice = twice.rename(columns={"case_id": column}) if column else twice.drop(columns="case_id")
+    sample = sample_of(twice, **settings)
+    assert names(sample) == FEATURES
+    assert len(set(sample.people)) == 80
+    assert (sample.folds[:80] == sample.folds[80:]).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_folds_spread_each_group_evenly(seed):
+    generator = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(4), generator.integers(5, 40, 4))
+    counts = pd.crosstab(labels, deal_folds(labels, np.arange(len(labels)), seed))
+    assert counts.shape == (4, 5)
+    assert (counts.max(axis=1) - counts.min(axis=1)).max() <= 1
+
+
+def test_codes_and_half_stages_are_recognised(people, sample_of):
+    frame = people()
+    frame.loc[0, ["osteons", "stage", "noise"]] = -1, -1, 999
+    frame.loc[1, "stage"] = 12
+    sample = sample_of(frame.assign(signed=np.resize([-2, -1, 0, 1], len(frame))))
+    values = pd.DataFrame(sample.values, columns=names(sample))
+    assert values.loc[0, ["osteons", "stage", "noise"]].isna().all()
+    assert values.stage[1] == 1.5
+    assert values.signed[1] == -1
+
+
+def test_a_score_of_minus_one_and_a_twelfth_stage_are_values(people, sample_of):
+    sample = sample_of(people().assign(score=np.resize([-1, 0, 1], 150), tooth=np.resize(np.arange(1, 14), 150)))
+    assert set(sample.values[:, -2]) == {-1, 0, 1}
+    assert set(sample.values[:, -1]) == set(range(1, 14))
+
+
+def test_a_mistyped_number_is_named(people, sample_of):
+    frame = people().astype({"osteons": object})
+    frame.loc[3, "osteons"] = "4o.1"
+    with pytest.raises(BoneAgeError, match=r"line 5 \('4o.1'\).*'osteons' is not a number"):
+        sample_of(frame)
