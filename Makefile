@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+OUT ?= demo-out
+
+.PHONY: demo test lint benchmark phantom-model
+
+# `make demo IN=FOLDER` reads your radiographs. ARGS="--sex female" passes options on.
+demo: $(VENV)/.base
+ifdef IN
+	$(BIN)/boneage predict "$(IN)" --out "$(OUT)/yours/predictions.csv" --reports "$(OUT)/yours/reports" $(ARGS)
+else
+	$(BIN)/boneage demo --out "$(OUT)"
+endif
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+phantom-model: $(VENV)/.dev
+	$(BIN)/python -c "from boneage.demo.phantoms import *; \
+	write_phantoms(Path('runs/phantoms/images'), Path('runs/phantoms/labels.csv'), 320, seed=1)"
+	$(BIN)/boneage train runs/phantoms/labels.csv --images runs/phantoms/images --out runs/phantoms/model \
+	--config boneage/demo/recipe.toml
+	cp runs/phantoms/model/*.* boneage/demo/model/
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	touch $@ $(VENV)/.base

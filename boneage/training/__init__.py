@@ -1,0 +1,1 @@
+"""Networks, augmentation, folds, the loop, selection and export. The only user of torch."""

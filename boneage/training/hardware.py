@@ -1,0 +1,88 @@
+"""The device, precision and processes that training runs on."""
+
+import ctypes
+import os
+import platform
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import cv2
+import torch
+import torch.distributed as dist
+
+from boneage.cores import usable_cores
+from boneage.errors import BoneAgeError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    bfloat16: bool
+    cores: int
+    rank: int = 0
+    processes: int = 1
+
+    @classmethod
+    def set_up(cls, device: Literal["auto", "cpu", "cuda"] = "auto") -> Self:
+        """Choose the device, tune the process for it, and join the other processes under `torchrun`."""
+        cuda = device != "cpu" and torch.cuda.is_available()
+        if not cuda and (device == "cuda" or (device == "auto" and _gpu_is_hidden_by_a_fault())):
+            raise BoneAgeError(
+                f"PyTorch {torch.__version__} cannot use a CUDA GPU here: check the driver and the PyTorch build. "
+                "To train on the processor, add --set device=cpu."
+            )
+        cores = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+        torch.set_num_threads(cores)
+        cv2.setNumThreads(1)
+        _keep_freed_memory()
+        if cuda:
+            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+            torch.backends.cudnn.deterministic = True
+        processes = int(os.environ.get("WORLD_SIZE", 1))
+        if processes > 1 and not dist.is_initialized():
+            from datetime import timedelta
+
+            # The others wait while the first process decodes the images.
+            dist.init_process_group("nccl" if cuda else "gloo", timeout=timedelta(hours=12))
+        return cls(
+            device=torch.device("cuda", torch.cuda.current_device()) if cuda else torch.device("cpu"),
+            bfloat16=torch.cuda.is_bf16_supported(including_emulation=False) if cuda else _processor_has_bfloat16(),
+            cores=cores,
+            rank=int(os.environ.get("RANK", 0)) if processes > 1 else 0,
+            processes=processes,
+        )
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the process that writes files."""
+        return self.rank == 0
+
+    @property
+    def loader_workers(self) -> int:
+        """A GPU would wait on augmentation; a processor has no core to spare for it."""
+        return min(self.cores - 1, 16) if self.device.type == "cuda" else 0
+
+    def wait_for_all(self) -> None:
+        if self.processes > 1:
+            dist.barrier()
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+
+def _gpu_is_hidden_by_a_fault() -> bool:
+    return os.path.exists("/dev/nvidiactl") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+
+
+def _processor_has_bfloat16() -> bool:
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each step's activations to the system, only to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL("libc.so.6")
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)

@@ -1,0 +1,77 @@
+"""A training recipe: every setting that shapes a model. docs/training.md describes the keys."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from boneage.errors import UsageError
+from boneage.imaging.preprocessing import Preprocessing
+from boneage.settings import load_settings
+
+RECIPES = Path(__file__).with_name("recipes")
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class AugmentationRecipe(_Section):
+    probability: float = Field(0.9, ge=0, le=1)
+    rotation_degrees: float = Field(15, ge=0, le=180)
+    zoom: float = Field(0.1, ge=0, lt=1)
+    shift: float = Field(0.03, ge=0, lt=0.5)
+    flip: bool = True
+    gamma: float = Field(1.7, ge=1)
+    sharpness: float = Field(0.7, ge=0, le=1)
+
+
+class LocatorRecipe(_Section):
+    # None follows the recipe, so that pretrained = false asks for no download at all.
+    pretrained: bool | None = None
+    images: int = Field(4000, ge=1)
+    scenes: int = Field(160_000, ge=64)
+    rounds: int = Field(4, ge=1, le=20)
+
+
+class Recipe(_Section):
+    name: str = Field("custom", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
+    training_data: str = ""
+    terms_of_use: str = "The terms of the training data apply. Research software, not a medical device."
+
+    backbone: str = "resnet34.a1_in1k"
+    pretrained: bool = True
+    folds: int = Field(5, ge=2, le=20)
+    keep: int = Field(4, ge=1)
+    calibration_fraction: float = Field(0.1, gt=0, le=0.5)
+    epochs: int = Field(40, ge=1)
+    fold_share: float = Field(1, gt=0, le=1)
+    shared_epochs: int = Field(0, ge=0)
+    start_scale: float = Field(1, gt=0, le=1)
+    batch_size: int = Field(32, ge=2)
+    learning_rate: float = Field(1e-3, gt=0)
+    schedule: Literal["linear", "constant"] = "linear"
+    weight_decay: float = Field(0.05, ge=0)
+    mirror: bool = True
+    seed: int = Field(0, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    preprocessing: Preprocessing = Preprocessing()
+    augmentation: AugmentationRecipe = AugmentationRecipe()
+    locator: LocatorRecipe = LocatorRecipe()
+
+    @model_validator(mode="after")
+    def _keeps_no_more_than_it_trains(self) -> Self:
+        if self.keep > self.folds:
+            raise ValueError(f"keep ({self.keep}) cannot be more than folds ({self.folds})")
+        return self
+
+
+def load_recipe(name_or_file: str | Path = "default", overrides: Iterable[str] = ()) -> Recipe:
+    """A built-in recipe by name, or a TOML file, with `KEY=VALUE` overrides."""
+    built_in = {path.stem: path for path in RECIPES.glob("*.toml")}
+    path = built_in.get(str(name_or_file), Path(name_or_file))
+    if not path.is_file():
+        raise UsageError(f"--config {name_or_file} is neither a file nor one of: {', '.join(sorted(built_in))}.")
+    return load_settings(Recipe, path, overrides)
