@@ -174,11 +174,12 @@ def _fit_summary(fit: ProbitFit) -> dict[str, Any]:
 
 @plot_style()
 def _picture(fits: dict[str, ProbitFit], out: Path, legal_age_years: float | None) -> Picture:
-    figure = new_figure(7, 3.6)
+    figure = new_figure(7, 3.1)
     axes = age_axes(figure, "In this stage or later (%)", legal_age_years)
     for name, fit in fits.items():
         years = fit.data.by_year()
-        people, ages_years = years.counts.sum(axis=1), np.linspace(*np.quantile(fit.data.ages_years, [0, 1]), 200)
+        people = years.counts.sum(axis=1)
+        ages_years = np.linspace(fit.data.ages_years.min(), fit.data.ages_years.max(), 200)
         for cut, z in enumerate(fit.standardise(ages_years), start=1):
             colour = COLOURS[(len(axes.collections)) % len(COLOURS)]
             axes.plot(ages_years, 100 * special.ndtr(z), color=colour, label=name or fit.data.stages[cut])

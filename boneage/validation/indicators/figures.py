@@ -1,5 +1,7 @@
 """The figures of a study's report. Call them inside `plot_style()`."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -67,7 +69,7 @@ def difference_figure(analysis: Analysis) -> Figure:
         density = np.histogram(sample, edges, density=True)[0]
         density = ndimage.gaussian_filter1d(density, 0.2 * sample.std() / (edges[1] - edges[0]))
         other = {"color": COLOURS[position % 6], "linewidth": 1, "linestyle": ["-", "--", ":"][position // 6]}
-        style = other if any(shifts) else {"color": "black", "linewidth": 2.2, "zorder": 3}
+        style: dict[str, Any] = other if any(shifts) else {"color": "black", "linewidth": 2.2, "zorder": 3}
         axes.plot((edges[1:] + edges[:-1]) / 2, density, label=wording.shifts(names, shifts), **style)
     axes.set(xlabel=f"Location of {names[0]} minus location of {names[1]} (years)", ylabel="Density", ylim=(0, None))
     figure.legend(loc="outside right upper", title="Prior shift (years)")

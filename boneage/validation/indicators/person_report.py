@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy import ndimage
 
 from boneage.progress import Progress, silent
 from boneage.reporting.page import Block, Bullets, Page, Section, Text
@@ -76,9 +77,11 @@ def _figure(result: PersonResult) -> Figure:
     figure = new_figure(6.5, 3.4)
     axes = age_axes(figure, "Probability per year of age", result.legal_age_years)
     ages_years = result.ages_years
-    widths = np.gradient(ages_years)
-    axes.plot(ages_years, result.prior_shares / widths, color=GREY, linestyle="--", label="Prior")
-    axes.plot(ages_years, density := result.posterior_shares / widths, color=COLOURS[0], label="Posterior")
+    # Lightly smoothed, because the study's own profile is a Monte Carlo mean of spiky draws.
+    shares = np.array([result.prior_shares, result.posterior_shares])
+    before, density = ndimage.gaussian_filter1d(shares / np.gradient(ages_years), 1.5, mode="nearest")
+    axes.plot(ages_years, before, color=GREY, linestyle="--", label="Prior")
+    axes.plot(ages_years, density, color=COLOURS[0], label="Posterior")
     under = ages_years < result.legal_age_years
     axes.fill_between(ages_years[under], density[under], alpha=0.25, label=f"Under {result.legal_age_years:g}")
     axes.set_ylim(bottom=0)

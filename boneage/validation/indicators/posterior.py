@@ -17,7 +17,7 @@ from boneage.validation.indicators.quantities import all_quantities
 from boneage.validation.indicators.study import Study
 
 # Below this, the chains give more effective samples for the same work.
-_MIN_EFFICIENCY = 0.01
+_MIN_EFFICIENCY = 0.003
 
 
 class NotConvergedError(BoneAgeError):
@@ -95,18 +95,20 @@ def _by_importance(sampler: ImportanceSampler, progress: Progress) -> Sample | N
     """None if the weights are too uneven or too heavy-tailed."""
     settings = sampler.proposal.model.study.sampler
     limit = min(settings.max_draws, max(settings.draws, settings.effective_samples / _MIN_EFFICIENCY))
-    goal = min(settings.draws, limit)
+    goal, heavy_tails = min(settings.draws, limit), 0
     while True:
         while sampler.proposals < goal:
             sampler.advance()
             progress("Sampling", min(sampler.proposals, int(goal)), int(goal))
-            if sampler.proposals in (4 * BATCH, 16 * BATCH) and sampler.efficiency < _MIN_EFFICIENCY / 2:
+            if sampler.proposals in (16 * BATCH, 64 * BATCH) and sampler.efficiency < _MIN_EFFICIENCY:
                 return None
         sample = _measure(sampler)
         ess = min(sample.ess, sampler.efficiency * sampler.proposals)
-        if ess >= settings.effective_samples and sampler.pareto_k <= MAX_PARETO_K:
-            return sample
-        if goal >= limit:
+        if ess >= settings.effective_samples:
+            if sampler.pareto_k <= MAX_PARETO_K:
+                return sample
+            heavy_tails += 1  # k is itself an estimate, so a few more draws may settle it
+        if goal >= limit or heavy_tails == 3:
             return None
         goal = min(limit, sampler.proposals * _growth(settings.effective_samples / ess))
 

@@ -105,7 +105,7 @@ def fit_probit(data: StagedAges) -> ProbitFit:
         slopes = -np.diff(density * design, axis=1, prepend=0, append=0)
         relative = slopes / shares(beta)
         score = np.tensordot(relative, data.counts.T, 2)
-        information = np.tensordot(relative * people, slopes, [(1, 2), (1, 2)])
+        information = np.tensordot(relative * people, slopes, ((1, 2), (1, 2)))
         step = np.linalg.solve(information, score)
         if score @ step < 1e-8:
             break

@@ -62,6 +62,12 @@ def read_staged_ages(
         raise BoneAgeError(f"{table.path} needs at least two stages, and from 1 to {MAX_PEOPLE:,} people.")
     if not options.age_unit and np.average(data.ages_years, weights=data.counts.sum(axis=1)) > 45:
         raise BoneAgeError(f"{table.path}: its ages may be months. Add --age-unit months or --age-unit years.")
+    used_stages = data.counts[:, data.counts.any(axis=0)]
+    if not order and (np.diff(data.ages_years @ used_stages / used_stages.sum(axis=0)) < 0).any():
+        raise UsageError(
+            f"{table.path}: by their mean ages, the stages {', '.join(data.stages)} are in the wrong order. "
+            "List them from the youngest with --order."
+        )
     return Reading(data, notes)
 
 
@@ -180,7 +186,8 @@ def _from_bands(
             f"{table.path} does not look like counts with one row for each age band. If it has one row for each "
             "person, name the column of stages with --column."
         )
-    total = _named(table, _TOTAL)
+    remarks = [name for name in columns if table.cells[name].any() and not table.cells[name].str.contains(r"\d").any()]
+    total, columns = _named(table, _TOTAL), [name for name in columns if name not in remarks]
     stages = [table.column(name) for name in order] or [name for name in columns if name != total]
     if len(stages) > MAX_STAGES or {*columns} - {total} != {*stages}:
         raise UsageError(

@@ -38,7 +38,7 @@ class LocationPrior(Strict):
     mean: Annotated[list[Years], _OneOrMore]
     sd: Annotated[list[Spread], _OneOrMore]
     # Another reader or population moves all stages together. Independent priors would average that doubt away.
-    correlation: float = Field(0.8, ge=0, le=0.99)
+    correlation: float = Field(default=0.8, ge=0, le=0.99)
 
 
 class ScalePrior(Strict):
@@ -87,7 +87,7 @@ class Count(Strict):
 
 class Population(AgeDistribution):
     alpha: float = Field(ge=0.1, le=1e6)
-    grid_size: int = Field(100, ge=4, le=500)
+    grid_size: int = Field(default=100, ge=4, le=500)
 
     @property
     def grid_years(self) -> np.ndarray:
@@ -96,10 +96,10 @@ class Population(AgeDistribution):
 
 class Rule(Strict):
     kind: Literal["any_mature", "all_mature", "at_least", "cells"]
-    mature: int | None = Field(None, ge=1)
-    adult: list[Pattern] = Field([], max_length=MAX_CELLS)
-    child: list[Pattern] = Field([], max_length=MAX_CELLS)
-    unclassified: list[Pattern] = Field([], max_length=MAX_CELLS)
+    mature: int | None = Field(default=None, ge=1)
+    adult: list[Pattern] = Field(default=[], max_length=MAX_CELLS)
+    child: list[Pattern] = Field(default=[], max_length=MAX_CELLS)
+    unclassified: list[Pattern] = Field(default=[], max_length=MAX_CELLS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -115,28 +115,28 @@ class Rule(Strict):
 
 
 class Robustness(Strict):
-    shift_years: float = Field(1, ge=0, le=10)
-    cells: list[dict[str, str]] = Field([], max_length=4)
+    shift_years: float = Field(default=1, ge=0, le=10)
+    cells: list[dict[str, str]] = Field(default=[], max_length=4)
 
 
 class Sampler(Strict):
-    seed: int = Field(0, ge=0)
-    draws: int = Field(40_000, ge=1000, le=1_000_000)
-    effective_samples: int = Field(1000, ge=200, le=100_000)
-    max_draws: int = Field(1_000_000, ge=1000, le=100_000_000)
+    seed: int = Field(default=0, ge=0)
+    draws: int = Field(default=40_000, ge=1000, le=1_000_000)
+    effective_samples: int = Field(default=1000, ge=200, le=100_000)
+    max_draws: int = Field(default=2_000_000, ge=1000, le=100_000_000)
 
 
 class Study(Strict):
     """A study file's content. Its cells are all combinations of outcomes, the last indicator changing fastest."""
 
     format_version: int
-    title: str = Field("Age procedure", max_length=200)
+    title: str = Field(default="Age procedure", max_length=200)
     legal_age_years: Years
     counts: list[Count] = Field(max_length=MAX_CELLS)
     indicators: dict[Name, Indicator] = Field(min_length=1, max_length=6)
     population: Population
     rule: Rule
-    other_rules: dict[Name, Rule] = Field({}, max_length=20)
+    other_rules: dict[Name, Rule] = Field(default={}, max_length=20)
     robustness: Robustness = Robustness()
     sampler: Sampler = Sampler()
 

@@ -4,6 +4,7 @@ from boneage.reporting.page import Grid
 from boneage.validation.indicators import wording
 from boneage.validation.indicators.analysis import Analysis, Estimates
 from boneage.validation.indicators.chains import MAX_R_HAT
+from boneage.validation.indicators.draws import Estimate
 from boneage.validation.indicators.importance import MAX_PARETO_K
 from boneage.validation.indicators.quantities import CLASSES, DIFFERENCE, RATES, cell_key
 from boneage.validation.indicators.study import Study, Verdict, describe_cell
@@ -90,11 +91,16 @@ def variants_table(analysis: Analysis) -> Grid:
     rows = [
         [
             wording.shifts(list(analysis.study.indicators), variant.shifts_years),
-            *(wording.share(variant.estimates[key]) if variant.estimates else "not converged" for key in columns),
+            *(_unbroken(variant.estimates[key]) if variant.estimates else "not converged" for key in columns),
         ]
         for variant in analysis.variants
     ]
     return Grid("With the location priors moved (%)", ["Shift (years)", *columns.values()], rows)
+
+
+def _unbroken(share: Estimate | None) -> str:
+    """A narrow column may break before the interval, but not inside it."""
+    return wording.share(share).replace(" to ", "\u00a0to\u00a0")
 
 
 def fit_table(analysis: Analysis) -> Grid:
