@@ -1,7 +1,7 @@
 """One person's age, given their indicators, a stated prior, and what a study says about the indicators."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,11 +16,20 @@ from boneage.validation.indicators.study import NO_DATA, Study
 _DRAWS = 10_000
 
 
+@dataclass(frozen=True)
+class LikelihoodRatio:
+    """P(stages | adult) / P(stages | child). `value` is a ratio of two means, and not the mean of the ratios."""
+
+    value: float
+    q025: float
+    q975: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class PersonResult:
-    """In both estimates, `mean` has the parameters averaged out, and the interval shows how it varies with them.
+    """The probability and the ratio have the parameters averaged out. Their intervals show how they vary with them.
 
-    `likelihood_ratio` is P(stages | adult) / P(stages | child). The two arrays of shares each add up to 1.
+    The two arrays of shares each add up to 1.
     """
 
     stages: dict[str, str]
@@ -30,7 +39,7 @@ class PersonResult:
     prior_shares: np.ndarray
     posterior_shares: np.ndarray
     probability_under: Estimate
-    likelihood_ratio: Estimate
+    likelihood_ratio: LikelihoodRatio
     cautions: list[str]
 
     @property
@@ -80,7 +89,7 @@ def assess_person(posterior: Posterior, stages: Mapping[str, str], prior: AgeDis
     # The person's own stages favour the draws that make them likely.
     under = _estimate(after[:, 0] / after.sum(axis=1), after.sum(axis=1))
     likelihoods, overall = np.maximum(after / before, 1e-100), after.sum(axis=0) / before.sum(axis=0)
-    ratio = replace(_estimate(likelihoods[:, 1] / likelihoods[:, 0], None), mean=float(overall[1] / overall[0]))
+    ratios = _estimate(likelihoods[:, 1] / likelihoods[:, 0], None)
     return PersonResult(
         stages=dict(stages),
         prior_name=str(prior or "the study's population"),
@@ -89,7 +98,7 @@ def assess_person(posterior: Posterior, stages: Mapping[str, str], prior: AgeDis
         prior_shares=prior_shares / prior_shares.sum(),
         posterior_shares=shares / shares.sum(),
         probability_under=under,
-        likelihood_ratio=ratio,
+        likelihood_ratio=LikelihoodRatio(float(overall[1] / overall[0]), ratios.q025, ratios.q975),
         cautions=check_fit(posterior).cautions
         + [
             f"'{name} {NO_DATA}' counts as evidence, because the study's share of missing {name} may change with age. "

@@ -53,9 +53,9 @@ def report_person(
 
 def findings(result: PersonResult) -> list[str]:
     legal, ratio = f"{result.legal_age_years:g}", result.likelihood_ratio
-    sides, ratios = [f"{legal} or over", f"under {legal}"], [ratio.mean, ratio.q025, ratio.q975]
-    if ratio.mean < 1:
-        sides, ratios = sides[::-1], [1 / ratio.mean, 1 / ratio.q975, 1 / ratio.q025]
+    sides, ratios = [f"{legal} or over", f"under {legal}"], [ratio.value, ratio.q025, ratio.q975]
+    if ratio.value < 1:
+        sides, ratios = sides[::-1], [1 / ratio.value, 1 / ratio.q975, 1 / ratio.q025]
     middle, low, high = map(_ratio, ratios)
     return [
         f"Stages: {describe_cell(result.stages)}. Prior: {result.prior_name}.",
@@ -115,7 +115,7 @@ def _write(result: PersonResult, posterior: Posterior, out: Path) -> None:
         "prior": result.prior_name,
         "prior_probability_under": result.prior_probability_under,
         "probability_under": asdict(result.probability_under),
-        "likelihood_ratio": {key: getattr(result.likelihood_ratio, key) for key in ("mean", "q025", "q975")},
+        "likelihood_ratio": asdict(result.likelihood_ratio),
         "age_years": asdict(result.age_years),
         "cautions": result.cautions,
         "diagnostics": asdict(posterior.diagnostics),

@@ -133,7 +133,7 @@ def test_a_person_agrees_with_plain_integration(posterior):
 
     young, old = integrate.quad(joint, 16, 18)[0], integrate.quad(joint, 18, 25)[0]
     assert found.probability_under.mean == pytest.approx(young / (young + old), abs=0.002)
-    assert found.likelihood_ratio.mean == pytest.approx(old / prior.sf(18) / (young / prior.cdf(18)), rel=0.01)
+    assert found.likelihood_ratio.value == pytest.approx(old / prior.sf(18) / (young / prior.cdf(18)), rel=0.01)
     assert found.probability_under.q025 < found.probability_under.mean < found.probability_under.q975
 
 
