@@ -16,6 +16,8 @@ from boneage.errors import BoneAgeError
 MAX_BYTES = 100_000_000
 MAX_CELLS = 20_000_000
 _SAMPLE_ROWS = 200
+# The first cell of a last row that sums up the table and is no case.
+_FOOTER = re.compile(r"(?i)(?:(?:grand )?totals?|sum|mean|average|median|sd|soma|média|summe|gesamt|mittelwert):?|```")
 
 Row = tuple[int, list[str]]
 """The line number in the file, and the cells."""
@@ -33,6 +35,8 @@ def read_grid(path: Path) -> tuple[list[str], list[Row]]:
         raise BoneAgeError(f"{path} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
     rows = _excel_rows(path, content) if content.startswith(b"PK\x03\x04") else _text_rows(path, content)
     start = _header_position(rows)
+    while len(rows) > start + 1 and _FOOTER.fullmatch(next(filter(None, rows[-1][1]))):
+        rows.pop()
     if len(rows) <= start + 1:
         raise BoneAgeError(f"{path} has no rows below a header.")
     header = rows[start][1]

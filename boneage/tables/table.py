@@ -19,6 +19,7 @@ from boneage.tables.spellings import Unit, fold
 from boneage.tables.writing import FORMULA_STARTS
 
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_WORDED_DATES = ("%d-%b-%Y", "%d-%b-%y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 _DECIMAL = {".": r"[+-]?(?:\d{1,3}(?:,\d{3})+|\d*)\.\d+", ",": r"[+-]?(?:\d{1,3}(?:\.\d{3})+|\d*),\d+"}
 
 
@@ -229,9 +230,11 @@ class Table:
             )
         dates = []
         for column, text in zip(columns, texts, strict=True):
-            text = text.str.replace(r"[-./]", "-", regex=True)
+            text = text.str.replace(r"[-./, ]+", "-", regex=True)
             parsed = pd.to_datetime(text.where(text.str.fullmatch(r"\d{8}")), format="%Y%m%d", errors="coerce")
-            for form in ("%Y-%m-%d", "%d-%m-%Y" if day_first else "%m-%d-%Y"):
+            excel_days = _to_number(text.where(text.str.fullmatch(r"[2-6]\d{4}"), ""), ".")
+            parsed = parsed.fillna(pd.to_datetime(excel_days, unit="D", origin="1899-12-30"))
+            for form in ("%Y-%m-%d", "%d-%m-%Y" if day_first else "%m-%d-%Y", *_WORDED_DATES):
                 parsed = parsed.fillna(pd.to_datetime(text, format=form, errors="coerce"))
             self.refuse(column, parsed.isna() & (text != ""), "is not a date; write YYYY-MM-DD", show=False)
             dates.append(parsed)

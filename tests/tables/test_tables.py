@@ -23,6 +23,7 @@ SAVED = {
     "title": "\ufeffStudy, wave 1,,\n,,\nID , Sex , BoneAge\n007,M,102\n,,\n012,F,90.5\n\na3,M,8 a 60 m\n".encode(),
     "separator line": b'sep=;\nid;male;bone_age_months\n="007";1;102\n012;0;90,5\na3;1;156\n',
     "r": b'"","id","male","boneage"\n"1","007",T,102\n"2","012",F,90.5\n"3","a3",T,156\n',
+    "summed up": b"id,sex,boneage\n007,M,102\n012,F,90.5\na3,M,156\n\nTotal,,348.5\n,Mean:,116.2\n",
     "joined": b"id,sex,boneage\n007,M,102\nid,sex,boneage\n012,F,90.5\na3,M,156\n",
 }
 
@@ -104,7 +105,15 @@ def test_chronological_ages(table):
 
 
 @pytest.mark.parametrize(
-    "dates", ["2015-12-03,2024-06-15", "03/12/2015,15/06/2024", "12/3/2015,6/15/2024", "03.12.2015,15.06.2024"]
+    "dates",
+    [
+        "2015-12-03,2024-06-15",
+        "03/12/2015,15/06/2024",
+        "12/3/2015,6/15/2024",
+        "03.12.2015,15.06.2024",
+        "3-Dec-15,15 June 2024",
+        "42341,45458",
+    ],
 )
 def test_ages_from_dates(dates, table):
     assert table(f"id,dob,exam date\n1,{dates}\n").chronological_ages()["months"].item() == pytest.approx(
