@@ -1,0 +1,40 @@
+"""Full-size 12-bit DICOM files, made from the public PNG files."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from boneage.demo.phantoms import as_dicom
+
+
+def full_size_dicom(data: Path, folder: Path, count: int) -> pd.DataFrame:
+    """The ten full-size originals in turn, each with its own noise in the four low bits. Gives their labels."""
+    folder.mkdir(parents=True)
+    labels, rng = pd.read_csv(data / "rsna" / "originals.csv"), np.random.default_rng(0)
+    images = {name: cv2.imread(str(data / "rsna" / "originals" / f"{name}.png"), 0) for name in labels["id"]}
+    labels = labels.iloc[np.arange(count) % len(labels)].reset_index(drop=True)
+    for number, (name, months, male) in enumerate(labels.itertuples(index=False)):
+        pixels = images[name].astype(np.uint16) * 16 + rng.integers(0, 16, images[name].shape, np.uint16)
+        dataset = as_dicom(pixels, name=str(number), sex="male" if male else "female", age_months=months)
+        dataset.save_as(folder / f"{number}.dcm", enforce_file_format=True)
+    return labels.assign(id=labels.index)
+
+
+def converted(source: Path, folder: Path, count: int, *command: str) -> Path:
+    folder.mkdir()
+    for number in range(count):
+        subprocess.run([*command, source / f"{number}.dcm", folder / f"{number}.dcm"], check=True)
+    return folder
+
+
+def repeated(source: Path, folder: Path, count: int) -> Path:
+    """`count` hard links to the files of `source`, which spares the disk."""
+    folder.mkdir()
+    files = sorted(source.iterdir())
+    for number in range(count):
+        os.link(files[number % len(files)], folder / f"{number}{files[0].suffix}")
+    return folder

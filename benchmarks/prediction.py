@@ -1,0 +1,103 @@
+"""Prediction beside the open peers' networks, and beside our own networks in plain PyTorch."""
+
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+
+from benchmarks.inputs import converted, full_size_dicom, repeated
+from benchmarks.measuring import measure_command, print_header, print_row, seconds_each
+from boneage.cores import usable_cores
+from boneage.imaging.placement import LOOKS, VIEW_SIZE
+from boneage.model.ensemble import estimate
+from boneage.model.folder import LOCATOR, ModelFolder, member_file
+from boneage.model.runtime import Network
+from boneage.threads import map_in_order
+from boneage.training.locator import LocatorNetwork
+from boneage.training.networks import AgeNetwork
+from boneage.training.recipe import load_recipe
+
+FILES = 200
+LIBRARY = "boneage.inference.batch:predict_files"
+PEERS = {
+    "Pan's bone-age": [("convnextv2_tiny", 512)] * 3,
+    "Deeplasia": [("tf_efficientnet_b0", 512), ("tf_efficientnet_b0", 1024), ("tf_efficientnet_b4", 512)],
+}
+
+
+def run(data: Path, scratch: Path) -> None:
+    torch.set_num_threads(usable_cores())
+    plain = scratch / "plain"
+    full_size_dicom(data, plain, FILES)
+    model = ModelFolder.open()
+    whole = measure_command("predict", plain, "--out", scratch / "p.csv", library=LIBRARY)
+    times = {f"{name}, networks alone": _peer(networks) for name, networks in PEERS.items()}
+    peer = min(times.values())
+    times["our networks in plain PyTorch"] = eager = _ours_in_torch(model)
+    times["our networks as shipped"] = _ours_as_shipped(model)
+    times[f"`boneage predict`, {FILES} files, whole process"] = whole.seconds / FILES
+    print_header("work", "ms an image", "against the faster peer", "against our networks in PyTorch")
+    for name, seconds in times.items():
+        print_row(name, f"{1000 * seconds:.0f}", f"{peer / seconds:.1f}×", f"{eager / seconds:.1f}×")
+
+    print_header("`boneage predict` on", "process, s", "library call, s", "peak MB")
+    cases = {
+        "1 file": [plain / "1.dcm"],
+        "20 files": [repeated(plain, scratch / "few", 20)],
+        f"{FILES} files": None,
+        f"{10 * FILES:,} files": [repeated(plain, scratch / "many", 10 * FILES)],
+        "20 files, JPEG lossless": [converted(plain, scratch / "jpeg", 20, "dcmcjpeg")],
+        "20 files, JPEG-LS": [converted(plain, scratch / "ls", 20, "dcmcjpls")],
+        "20 files, JPEG 2000": [converted(plain, scratch / "j2k", 20, "gdcmconv", "--j2k")],
+        "20 files, `--reports --dicom-out`": [
+            scratch / "few",
+            "--reports",
+            scratch / "r",
+            "--dicom-out",
+            scratch / "d",
+        ],
+    }
+    for number, (name, arguments) in enumerate(cases.items()):
+        took = (
+            measure_command("predict", *arguments, "--out", scratch / f"{number}.csv", library=LIBRARY)
+            if arguments
+            else whole
+        )
+        print_row(name, f"{took.seconds:.2f}", f"{took.library_seconds:.2f}", f"{took.peak_mb:.0f}")
+
+
+@torch.inference_mode()
+def _peer(networks: list[tuple[str, int]]) -> float:
+    built = [
+        (timm.create_model(name, in_chans=1, num_classes=1).eval(), torch.randn(1, 1, size, size))
+        for name, size in networks
+    ]
+    return seconds_each(lambda: [network(image) for network, image in built], 3)
+
+
+@torch.inference_mode()
+def _ours_in_torch(model: ModelFolder) -> float:
+    """As the peers: eager, float32, one image at a time, with random weights. Both views go in one batch."""
+    recipe, views = load_recipe("bundled"), 1 + model.manifest.mirror
+    members = [AgeNetwork(recipe, pretrained=False).eval() for _ in model.manifest.members]
+    locator, view = LocatorNetwork(pretrained=False).eval(), torch.randn(1, 2, VIEW_SIZE, VIEW_SIZE)
+    image, male = torch.randn(views, 1, *recipe.preprocessing.shape), torch.ones(views)
+    return seconds_each(lambda: ([locator(view) for _ in range(LOOKS)], [each(image, male) for each in members]), 21)
+
+
+def _ours_as_shipped(model: ModelFolder) -> float:
+    manifest, rng = model.manifest, np.random.default_rng(0)
+    members, locator = (
+        [Network(model.read(member_file(fold))) for fold in manifest.members],
+        Network(model.read(LOCATOR)),
+    )
+    image = rng.standard_normal(manifest.preprocessing.shape, np.float32)
+    view = rng.standard_normal((1, 2, VIEW_SIZE, VIEW_SIZE), np.float32)
+
+    def one(_: int) -> None:
+        for _ in range(LOOKS):
+            locator(view)
+        estimate(members, image, male=True, mirror=manifest.mirror)
+
+    return seconds_each(lambda: list(map_in_order(one, range(20), usable_cores())), 3) / 20
