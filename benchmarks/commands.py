@@ -37,9 +37,8 @@ def run(data: Path, scratch: Path) -> None:
         return path
 
     print(f"\n`boneage --help`: {seconds_each(lambda: measure_command('--help'), 9):.2f} s")
-    print(
-        f"`boneage interpret`: {measure_command('interpret', '--bone-age=9y', '--age=10y2m', '--sex=male').seconds:.2f} s"
-    )
+    interpret = measure_command("interpret", "--bone-age=9y", "--age=10y2m", "--sex=male")
+    print(f"`boneage interpret`: {interpret.seconds:.2f} s")
     print(f"`boneage demo`: {measure_command('demo', '--out', scratch / 'demo').seconds:.1f} s")
     print_header("command", "input", "process s / library s / peak MB", "at ten times", "growth")
     compare("714 rows", "boneage.validation.report:validate", lambda scale: ["validate", table(_cohort(714 * scale))])

@@ -20,7 +20,7 @@ class Preprocessing(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    size: int = Field(550, ge=64, le=2048)
+    size: int = Field(default=550, ge=64, le=2048)
     fit: Literal["pad", "stretch"] = "pad"
     # "when-needed" takes an image as it is unless the hand is turned or small in it.
     placement: Literal["when-needed", "always"] = "when-needed"

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import onnx
@@ -43,7 +44,8 @@ def _export(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -
     model = program.model_proto
     graph = model.graph
     # The exporter leaves stack traces, with this machine's paths, on everything.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     return model.SerializeToString()
 

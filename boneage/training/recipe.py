@@ -18,43 +18,43 @@ class _Section(BaseModel):
 
 
 class AugmentationRecipe(_Section):
-    probability: float = Field(0.9, ge=0, le=1)
-    rotation_degrees: float = Field(15, ge=0, le=180)
-    zoom: float = Field(0.1, ge=0, lt=1)
-    shift: float = Field(0.03, ge=0, lt=0.5)
+    probability: float = Field(default=0.9, ge=0, le=1)
+    rotation_degrees: float = Field(default=15, ge=0, le=180)
+    zoom: float = Field(default=0.1, ge=0, lt=1)
+    shift: float = Field(default=0.03, ge=0, lt=0.5)
     flip: bool = True
-    gamma: float = Field(1.7, ge=1)
-    sharpness: float = Field(0.7, ge=0, le=1)
+    gamma: float = Field(default=1.7, ge=1)
+    sharpness: float = Field(default=0.7, ge=0, le=1)
 
 
 class LocatorRecipe(_Section):
     # None follows the recipe, so that pretrained = false asks for no download at all.
     pretrained: bool | None = None
-    images: int = Field(4000, ge=1)
-    scenes: int = Field(160_000, ge=64)
-    rounds: int = Field(4, ge=1, le=20)
+    images: int = Field(default=4000, ge=1)
+    scenes: int = Field(default=160_000, ge=64)
+    rounds: int = Field(default=4, ge=1, le=20)
 
 
 class Recipe(_Section):
-    name: str = Field("custom", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
+    name: str = Field(default="custom", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
     training_data: str = ""
     terms_of_use: str = "The terms of the training data apply. Research software, not a medical device."
 
     backbone: str = "resnet34.a1_in1k"
     pretrained: bool = True
-    folds: int = Field(5, ge=2, le=20)
-    keep: int = Field(4, ge=1)
-    calibration_fraction: float = Field(0.1, gt=0, le=0.5)
-    epochs: int = Field(40, ge=1)
-    fold_share: float = Field(1, gt=0, le=1)
-    shared_epochs: int = Field(0, ge=0)
-    start_scale: float = Field(1, gt=0, le=1)
-    batch_size: int = Field(32, ge=2)
-    learning_rate: float = Field(1e-3, gt=0)
+    folds: int = Field(default=5, ge=2, le=20)
+    keep: int = Field(default=4, ge=1)
+    calibration_fraction: float = Field(default=0.1, gt=0, le=0.5)
+    epochs: int = Field(default=40, ge=1)
+    fold_share: float = Field(default=1, gt=0, le=1)
+    shared_epochs: int = Field(default=0, ge=0)
+    start_scale: float = Field(default=1, gt=0, le=1)
+    batch_size: int = Field(default=32, ge=2)
+    learning_rate: float = Field(default=1e-3, gt=0)
     schedule: Literal["linear", "constant"] = "linear"
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
     mirror: bool = True
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     preprocessing: Preprocessing = Preprocessing()

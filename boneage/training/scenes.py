@@ -100,7 +100,9 @@ def _field(frame: Frame) -> NDArray[np.uint8]:
 
 
 def _collimate(view: Image, field: NDArray[np.uint8], rng: np.random.Generator) -> Image:
-    outside = rng.choice([np.median(view), 0, -rng.uniform(0, 2), rng.uniform(0, 1.5)], p=[0.45, 0.2, 0.2, 0.15])
+    outside = rng.choice(
+        [float(np.median(view)), 0.0, -rng.uniform(0, 2), rng.uniform(0, 1.5)], p=[0.45, 0.2, 0.2, 0.15]
+    )
     view = np.where(field, view, np.float32(outside))
     if rng.random() < 0.15:
         view += cv2.morphologyEx(field, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) * np.float32(rng.uniform(0, 2))
