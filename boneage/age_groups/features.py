@@ -98,7 +98,9 @@ def _is_sex(column: str) -> bool:
 
 
 def _categories(table: Table, column: str) -> pd.Series:
-    return table.sexes(column) if _is_sex(column) else table.cells[column].str.casefold()
+    if _is_sex(column):
+        return table.sexes(column)
+    return table.cells[column].str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
 
 
 def _stands_apart(code: int, values: pd.Series) -> bool:

@@ -76,18 +76,19 @@ class SetRule:
     ) -> Self:
         """From held-out cases, of a sample whose groups have the shares `sampled`.
 
-        With `each_group`, the 90% holds within every group and not only over all of them.
+        With `each_group`, the sets are widened until the 90% holds within every group too.
         """
         shares = sampled if prior is None else prior
         doubts = _doubts(probabilities, shares)[np.arange(len(labels)), labels]
-        if each_group:
-            return cls(shares, np.array([_limit(doubts[labels == group]) for group in range(len(shares))]))
         if prior is None:
-            return cls(shares, np.array(_limit(doubts)))
-        # Weighted, the held-out cases stand for a population with the prior's age distribution.
-        weights = (prior / sampled)[labels]
-        level = min(1.0, COVERAGE * (1 + (weights**2).sum() / weights.sum() ** 2))
-        return cls(shares, np.array(np.quantile(doubts, level, weights=weights, method="inverted_cdf")))
+            limit = _limit(doubts)
+        else:
+            # Weighted, the held-out cases stand for a population with the prior's age distribution.
+            weights = (prior / sampled)[labels]
+            level = min(1.0, COVERAGE * (1 + (weights**2).sum() / weights.sum() ** 2))
+            limit = float(np.quantile(doubts, level, weights=weights, method="inverted_cdf"))
+        own = [_limit(doubts[labels == group]) if each_group else 0 for group in range(len(shares))]
+        return cls(shares, np.maximum(limit, own))
 
     def sets(self, probabilities: NDArray) -> NDArray:
         """True for each case's groups. The assigned group and the most probable one are always among them."""

@@ -51,8 +51,9 @@ def build_page(
 
 def finding(summary: dict[str, Any]) -> str:
     best = summary["best"]
+    features = f"{best['features']} feature{'s' if best['features'] > 1 else ''}"
     return (
-        f"{TITLES[best['name']]} did best, with {best['features']} features. On held-out cases: macro-F1 "
+        f"{TITLES[best['name']]} did best, with {features}. On held-out cases: macro-F1 "
         f"{best['macro_f1']:.3f} (SD {best['macro_f1_sd']:.3f} over five folds; majority class "
         f"{summary['baseline']['macro_f1']:.3f}), accuracy {best['accuracy']:.1%}, and "
         f"{best['accuracy_within_one_group']:.1%} within one group. The 90% sets held the true group for "
@@ -65,6 +66,8 @@ def cautions(summary: dict[str, Any]) -> list[str]:
     # No guess that ignores the features has a macro-F1 above one over the number of groups.
     if best["macro_f1"] - best["macro_f1_sd"] <= 1 / len(groups):
         found.append(f"This is no clearer than guessing, which reaches {1 / len(groups):.3f}. Do not use this model.")
+    if few := [name for name, group in groups.items() if group["n"] < 20]:
+        found.append(f"The figures are rough for groups with fewer than 20 cases: {', '.join(few)}.")
     if low := [f"{name} ({group['coverage']:.0%})" for name, group in groups.items() if group["coverage"] < 0.85]:
         found.append(
             f"The 90% holds over all cases, and coverage is lower for those aged {', '.join(low)}. "

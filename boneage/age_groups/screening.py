@@ -71,6 +71,8 @@ def looks_like_age(column: str, values: pd.Series, ages_years: pd.Series, *, cat
     # The femur's length in children, the best real indicator measured here, reaches 0.989.
     if agreement > 0.997:
         return True
+    if values.nunique() > len(values) / 3:
+        return False  # a measurement: "classes" of one person each never overlap
     spans = ages.groupby(values).agg(["min", "max", "size"]).sort_values(["min", "max"])
     gaps = (spans["min"] - spans["max"].shift()).iloc[1:]
     # People mature at different ages, so real stages overlap, unless the sample has a gap between them.

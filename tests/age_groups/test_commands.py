@@ -65,7 +65,8 @@ def test_a_case_with_fewer_features_gets_a_wider_set(people, classify):
     frame = people(1000, seed=2)
     _, result = classify(frame[["cartilage"]])
     assert result.note.str.contains("few features").all()
-    assert covered(frame, result) > 0.86
+    # With 300 reference people and 1,000 cases, coverage has a standard deviation of 0.02. Three are allowed.
+    assert covered(frame, result) > 0.84
     assert result.set_90.str.contains(";").mean() > 0.25
 
 

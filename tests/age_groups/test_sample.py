@@ -77,6 +77,20 @@ def test_what_gives_the_age_away_is_left_out_and_named(people, sample_of, column
     assert any(note.startswith(f"'{column}' was left out") for note in sample.notes)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_real_measurements_are_kept(people, sample_of, seed):
+    generator = np.random.default_rng(seed)
+    frame = people(int(generator.integers(30, 200)), seed).sort_values("age")
+    frame["area"] = frame.age * 30 + generator.normal(0, 200, len(frame))
+    frame["count"] = generator.poisson(frame.age)
+    assert names(sample_of(frame, groups="35")) == [*FEATURES, "area", "count"]
+
+
+def test_categories_as_people_type_them(people, sample_of):
+    sample = sample_of(people().assign(wear=np.resize(["très usé", "Tre\u0300s  usé.", "low", "LOW"], 150)))
+    assert sample.features[-1].levels == ("low", "très usé")
+
+
 def test_keep_overrules(people, sample_of):
     frame = people()
     assert "dental age" in names(sample_of(frame.assign(**{"dental age": frame.osteons}), keep=["Dental Age"]))
