@@ -67,7 +67,8 @@ def test_a_case_with_fewer_features_gets_a_wider_set(people, classify):
     assert result.note.str.contains("few features").all()
     # With 300 reference people and 1,000 cases, coverage has a standard deviation of 0.02. Three are allowed.
     assert covered(frame, result) > 0.84
-    assert result.set_90.str.contains(";").mean() > 0.25
+    _, complete = classify(frame[["osteons", "cartilage"]])
+    assert result.set_90.str.count(";").mean() > 2 * complete.set_90.str.count(";").mean()
 
 
 def test_a_prior_moves_the_odds(report, tmp_path):
