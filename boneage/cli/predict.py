@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from boneage.cli.options import AgeUnit, BoneAgeUnit, Device, MaleCode, Model
+from boneage.cli.options import AgeUnit, BoneAgeUnit, Device, Language, MaleCode, Model
 from boneage.errors import UsageError
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def predict(
     inputs: Annotated[list[Path], typer.Argument(help="Folders or files: DICOM, PNG, JPEG or TIFF.", exists=True)],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", dir_okay=False)],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", dir_okay=False)] = Path("predictions.csv"),
     model: Model = None,
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Sex, age or height by id.", exists=True, dir_okay=False)
@@ -29,7 +29,7 @@ def predict(
         Path | None,
         typer.Option(metavar="DIR", help="Write a DICOM report and picture for each case.", file_okay=False),
     ] = None,
-    language: Annotated[Literal["en", "pt-BR"], typer.Option(help="The language of pages and pictures.")] = "en",
+    language: Language = "en",
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take part I of N, as one job of an array.")] = "1/1",
     device: Device = "auto",
     age_unit: AgeUnit = None,

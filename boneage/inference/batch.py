@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from boneage import __version__
+from boneage.clinical.phrases import Language
 from boneage.cores import usable_cores
 from boneage.errors import BoneAgeError, UsageError
 from boneage.files import check_not_inputs, check_writable
-from boneage.imaging.radiograph import Header, ImageError, Radiograph
+from boneage.imaging.radiograph import Header, ImageError, Radiograph, UnreadableError
 from boneage.imaging.walking import ImageFile, find_files
 from boneage.imaging.workers import Readers
 from boneage.inference.case import Case
@@ -62,7 +63,7 @@ def predict_files(
     sex: Sex | None = None,
     reports: Path | None = None,
     dicom_out: Path | None = None,
-    language: Literal["en", "pt-BR"] = "en",
+    language: Language = "en",
     shard: tuple[int, int] = (1, 1),
     device: Device = "auto",
     progress: Progress = silent,
@@ -176,6 +177,8 @@ class _Batch:
             if header is None and error.header == Header() and file.kind == "dicom":
                 header = self.readers.header(file.path)  # a crashed decoder sends none
             return header or error.header, error
+        except Exception as error:  # whatever one image does to a library, the others still get their rows
+            return header or Header(), UnreadableError(f"the image could not be processed ({type(error).__name__})")
 
     def entry(self, file: ImageFile) -> Entry:
         entry = self.journal.get(file.name)
@@ -192,7 +195,7 @@ class _Batch:
             yield cells(replace(row, note="; ".join(filter(None, [row.note, notes.get(file.name)]))))
 
     def deliver(
-        self, files: list[ImageFile], reports: Path | None, dicom_out: Path | None, language: Literal["en", "pt-BR"]
+        self, files: list[ImageFile], reports: Path | None, dicom_out: Path | None, language: Language
     ) -> dict[str, str]:
         """Write each case's page and DICOM objects. Gives a note for each file that could not have them."""
         examinations = defaultdict(set)
