@@ -11,7 +11,7 @@ from benchmarks.measuring import measure_command, print_header, print_row, secon
 from boneage.cores import usable_cores
 from boneage.imaging.placement import LOOKS, VIEW_SIZE
 from boneage.model.ensemble import estimate
-from boneage.model.folder import LOCATOR, ModelFolder, member_file
+from boneage.model.folder import ENSEMBLE, LOCATOR, ModelFolder
 from boneage.model.runtime import Network
 from boneage.threads import map_in_order
 from boneage.training.locator import LocatorNetwork
@@ -88,16 +88,13 @@ def _ours_in_torch(model: ModelFolder) -> float:
 
 def _ours_as_shipped(model: ModelFolder) -> float:
     manifest, rng = model.manifest, np.random.default_rng(0)
-    members, locator = (
-        [Network(model.read(member_file(fold))) for fold in manifest.members],
-        Network(model.read(LOCATOR)),
-    )
+    ensemble, locator = Network(model.read(ENSEMBLE)), Network(model.read(LOCATOR))
     image = rng.standard_normal(manifest.preprocessing.shape, np.float32)
     view = rng.standard_normal((1, 2, VIEW_SIZE, VIEW_SIZE), np.float32)
 
     def one(_: int) -> None:
         for _ in range(LOOKS):
             locator(view)
-        estimate(members, image, male=True, mirror=manifest.mirror)
+        estimate(ensemble, image, male=True, mirror=manifest.mirror)
 
     return seconds_each(lambda: list(map_in_order(one, range(20), usable_cores())), 3) / 20

@@ -26,7 +26,7 @@ from boneage.training.networks import AgeNetwork
 from boneage.training.recipe import Recipe, load_recipe
 from boneage.training.stages import Examples, age_stage
 
-_SHORT = ["pretrained=false", "shared_epochs=0", "fold_share=1", "batch_size=16"]
+_SHORT = ["pretrained=false", "shared_epochs=0", "frozen_before=", "batch_size=16"]
 # The recipe, what is changed in it, and the images in an epoch.
 CASES = {
     "ResNet-18, 550 px": ("default", ["backbone=resnet18", *_SHORT], 16),

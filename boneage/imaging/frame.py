@@ -88,12 +88,17 @@ def resample(
     return np.asarray(view, np.float32)
 
 
-def shrink(pixels: NDArray, longest_side: int) -> NDArray:
-    """The image with its proportions kept and neither side above `longest_side`."""
-    # OpenCV halves several times as fast as it reduces by any other factor.
-    while max(pixels.shape) >= 2 * longest_side and min(pixels.shape) >= 2:
+def halve(pixels: NDArray, longest_side: int) -> NDArray:
+    """The image halved until neither side is above `longest_side`. No other factor is nearly as fast."""
+    while max(pixels.shape) > longest_side and min(pixels.shape) >= 2:
         rows, columns = (side // 2 for side in pixels.shape)
         pixels = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def shrink(pixels: NDArray, longest_side: int) -> NDArray:
+    """The image with its proportions kept, reduced to `longest_side` if it is larger."""
+    pixels = halve(pixels, 2 * longest_side - 1)
     factor = longest_side / max(pixels.shape)
     if factor >= 1:
         return pixels

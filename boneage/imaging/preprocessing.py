@@ -46,8 +46,8 @@ class Preprocessing(BaseModel):
 
     @property
     def working_size(self) -> int:
-        """Images are first reduced to this longest side, which keeps the detail of a hand in a wide field."""
-        return max(1024, 2 * self.size)
+        """Images are first halved to within this, which keeps the detail of a hand in a wide field."""
+        return max(1400, 3 * self.size)
 
     def crop_of(self, square: Frame) -> Frame:
         """Where in the image the crop of this square lies."""

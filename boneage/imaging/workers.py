@@ -99,7 +99,7 @@ class _Worker:
 def _serve() -> None:
     import cv2
 
-    from boneage.imaging.frame import shrink
+    from boneage.imaging.frame import halve
     from boneage.imaging.reading import peek_header, read_radiograph
 
     cv2.setNumThreads(1)
@@ -120,7 +120,7 @@ def _serve() -> None:
                     complaints.seek(0)
                     if b"Corrupt JPEG" in complaints.read():
                         raise UnreadableError("truncated or damaged: the JPEG stream is corrupt", radiograph.header)
-                    answer = replace(radiograph, pixels=shrink(radiograph.pixels, longest_side))
+                    answer = replace(radiograph, pixels=halve(radiograph.pixels, longest_side))
             except ImageError as error:
                 answer = error
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from boneage.imaging.frame import shrink
+from boneage.imaging.frame import halve
 from boneage.imaging.placement import locate
 from boneage.imaging.preprocessing import preprocess
 from boneage.imaging.radiograph import Radiograph, RefusedError, UnreadableError
@@ -10,7 +10,7 @@ from boneage.inference import refusal
 from boneage.inference.facts import agreed_sex
 from boneage.inference.prediction import HeatMap, Prediction
 from boneage.model.ensemble import estimate
-from boneage.model.folder import LOCATOR, NOVELTY, ModelFolder, member_file
+from boneage.model.folder import ENSEMBLE, LOCATOR, NOVELTY, ModelFolder
 from boneage.model.intervals import within_range
 from boneage.model.novelty import Novelty
 from boneage.model.runtime import Device, Network, choose_device
@@ -27,7 +27,7 @@ class Predictor:
         self.device = choose_device(device)
         self.working_size = self.manifest.preprocessing.working_size
         self._locator = Network(folder.read(LOCATOR), self.device).first_output
-        self._members = [Network(folder.read(member_file(fold)), self.device) for fold in self.manifest.members]
+        self._ensemble = Network(folder.read(ENSEMBLE), self.device)
         self._novelty = Novelty.from_bytes(folder.read(NOVELTY))
 
     def predict(self, radiograph: Radiograph | str | Path, sex: Sex | None = None) -> Prediction:
@@ -42,7 +42,7 @@ class Predictor:
             radiograph = read_radiograph(radiograph)
         manifest, settings = self.manifest, self.manifest.preprocessing
         sex = agreed_sex(radiograph.header.sex, sex, "the call")
-        pixels = shrink(radiograph.pixels, self.working_size)
+        pixels = halve(radiograph.pixels, self.working_size)
         refusal.check_not_blank(pixels)
         placement = locate(pixels, self._locator)
         refusal.check_placement(placement, manifest.hand_check)
@@ -52,7 +52,7 @@ class Predictor:
             raise RefusedError(f"the model was trained on no {sex} hands")
 
         square, frame = preprocess(pixels, settings, placement)
-        found = estimate(self._members, square[settings.window], male=sex == "male", mirror=manifest.mirror)
+        found = estimate(self._ensemble, square[settings.window], male=sex == "male", mirror=manifest.mirror)
         refusal.check_novelty(self._novelty(found.features), manifest.hand_check)
 
         months = float(within_range(found.months))

@@ -16,11 +16,7 @@ from boneage.model.manifest import FORMAT_VERSION, Manifest
 from boneage.settings import describe_problems
 
 BUNDLED = Path(__file__).with_name("bundled")
-MANIFEST, LOCATOR, NOVELTY = "manifest.json", "locator.onnx", "novelty.npz"
-
-
-def member_file(fold: int) -> str:
-    return f"fold-{fold}.onnx"
+MANIFEST, LOCATOR, ENSEMBLE, NOVELTY = "manifest.json", "locator.onnx", "ensemble.onnx", "novelty.npz"
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from boneage.imaging.placement import Locator, Placement, locate
 from boneage.imaging.preprocessing import preprocess
 from boneage.model.ensemble import Estimate, estimate
-from boneage.model.folder import LOCATOR, NOVELTY, ModelFolder, member_file
+from boneage.model.folder import ENSEMBLE, LOCATOR, NOVELTY, ModelFolder
 from boneage.model.intervals import Intervals, within_range
 from boneage.model.manifest import Fold, HandCheck, Manifest, TrainingData
 from boneage.model.novelty import Novelty
 from boneage.model.runtime import Network
 from boneage.threads import map_in_order
 from boneage.training.cache import ImageCache
-from boneage.training.export import with_8_bit_weights
+from boneage.training.export import merge_members, with_8_bit_weights
 from boneage.training.folds import CALIBRATION
 from boneage.training.loop import History
 from boneage.training.recipe import Recipe
@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 _MOST_ROUNDING_COST_MONTHS = 0.1
 _MOST_NOISE_SHIFT_MONTHS = 0.3
 _NOISE_IMAGES = 100
-_NOVELTY_IMAGES = 2000
+_NOVELTY_IMAGES = 1500
 
 
 def assemble(
@@ -48,11 +48,11 @@ def assemble(
     out_of_fold = rows[rows["fold"] != CALIBRATION].assign(bone_age_months=np.nan)
     for fold, content in networks.items():
         own = out_of_fold.index[out_of_fold["fold"] == fold]
-        out_of_fold.loc[own, "bone_age_months"] = _months(bench.estimates(f"Measuring fold {fold}", [content], own))
+        out_of_fold.loc[own, "bone_age_months"] = _months(bench.estimates(f"Measuring fold {fold}", content, own))
     maes = (out_of_fold["bone_age_months"] - out_of_fold["months"]).abs().groupby(out_of_fold["fold"]).mean()
     kept = sorted(maes.nsmallest(recipe.keep).index)
 
-    members, estimates, figures = _choose_precision(bench, [networks[fold] for fold in kept], held_out)
+    ensemble, estimates, figures = _choose_precision(bench, merge_members([networks[fold] for fold in kept]), held_out)
     months, male = _months(estimates), bench.male[held_out]
     sd, spread = np.array([(each.sd_months, each.spread_months) for each in estimates]).T
     errors = months - bench.months[held_out]
@@ -60,8 +60,8 @@ def assemble(
     half_width = intervals.half_width_months(months, sd, spread, male)
 
     familiar = np.random.default_rng(recipe.seed).permutation(out_of_fold.index)[:_NOVELTY_IMAGES]
-    novelty = Novelty.fit(np.array([each.features for each in bench.estimates("Hand check", members[:1], familiar)]))
-    files = {LOCATOR: locator, NOVELTY: novelty.to_bytes()} | dict(zip(map(member_file, kept), members, strict=True))
+    novelty = Novelty.fit(np.array([each.features for each in bench.estimates("Hand check", ensemble, familiar)]))
+    files = {LOCATOR: locator, ENSEMBLE: ensemble, NOVELTY: novelty.to_bytes()}
     manifest = Manifest(
         name=recipe.name,
         terms_of_use=recipe.terms_of_use,
@@ -109,15 +109,15 @@ class _Bench:
     def estimates(
         self,
         step: str,
-        contents: list[bytes],
+        content: bytes,
         rows: Sequence[int] | NDArray,
         square: Callable[[int], NDArray] | None = None,
     ) -> list[Estimate]:
-        members = [Network(content) for content in contents]
+        network = Network(content)
 
         def estimate_one(row: int) -> Estimate:
             image = (square or self.cache.square)(row)[self.recipe.preprocessing.window]
-            return estimate(members, image, male=self.male[row], mirror=self.recipe.mirror)
+            return estimate(network, image, male=self.male[row], mirror=self.recipe.mirror)
 
         return self._each(step, estimate_one, rows)
 
@@ -141,10 +141,8 @@ def _months(estimates: list[Estimate]) -> NDArray:
     return within_range(np.array([each.months for each in estimates]))
 
 
-def _choose_precision(
-    bench: _Bench, exact: list[bytes], held_out: NDArray
-) -> tuple[list[bytes], list[Estimate], dict[str, float]]:
-    rounded = [with_8_bit_weights(content) for content in exact]
+def _choose_precision(bench: _Bench, exact: bytes, held_out: NDArray) -> tuple[bytes, list[Estimate], dict[str, float]]:
+    rounded = with_8_bit_weights(exact)
     from_exact = bench.estimates("Calibrating", exact, held_out)
     from_rounded = bench.estimates("Trying 8-bit weights", rounded, held_out)
     some = slice(None, None, -(-len(held_out) // _NOISE_IMAGES))

@@ -1,8 +1,10 @@
 """PyTorch networks -> ONNX."""
 
 import copy
+import hashlib
 import logging
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -48,6 +50,47 @@ def _export(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -
     for part in parts:
         part.ClearField("metadata_props")
     return model.SerializeToString()
+
+
+def merge_members(contents: Sequence[bytes]) -> bytes:
+    """One network whose outputs have a row for each member. What several compute alike is computed once.
+
+    Each value is named by a digest of how it is made, so equal weights and equal steps on them get one name.
+    """
+    models = [onnx.load_from_string(content) for content in contents]
+    weights, steps = {}, {}
+    outputs: dict[str, list[str]] = {output.name: [] for output in models[0].graph.output}
+    for model in models:
+        names = {"": ""} | {value.name: value.name for value in model.graph.input}
+        for stored in model.graph.initializer:
+            old, stored.name = stored.name, ""
+            stored.name = names[old] = _digest(stored.SerializeToString())
+            weights[stored.name] = stored
+        for node in model.graph.node:
+            olds, node.name = list(node.output), ""
+            node.input[:] = [names[name] for name in node.input]
+            del node.output[:]
+            made = _digest(node.SerializeToString())
+            node.output.extend(old and f"{made}.{position}" for position, old in enumerate(olds))
+            names.update(zip(olds, node.output, strict=True))
+            steps[made] = node
+        for name, rows in outputs.items():
+            rows.append(names[name])
+    graph = helper.make_graph(
+        [*steps.values(), *(helper.make_node("Concat", rows, [name], axis=0) for name, rows in outputs.items())],
+        "ensemble",
+        models[0].graph.input,
+        list(models[0].graph.output),
+        list(weights.values()),
+    )
+    for output in graph.output:
+        output.type.tensor_type.shape.dim[0].dim_value = len(models)
+    merged = helper.make_model(graph, opset_imports=models[0].opset_import, ir_version=models[0].ir_version)
+    return merged.SerializeToString()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def with_8_bit_weights(content: bytes) -> bytes:

@@ -32,8 +32,6 @@ class Stage:
     epochs: int
     rows: Sequence[int]
     batch_size: int
-    # The share of the rows, drawn anew, that make an epoch.
-    share: float = 1.0
     weight_decay: float
     # (row, epoch, random numbers) -> the network's inputs, then its target
     example: Callable[[int, int, np.random.Generator], tuple[Any, ...]]
@@ -41,6 +39,7 @@ class Stage:
     loss: Callable[[Any, Tensor], Tensor]
     # epochs done, with their fraction -> learning rate
     learning_rate: Callable[[float], float]
+    frozen: Sequence[nn.Module] = ()
     validate: Callable[[nn.Module], float] | None = None
 
     def entropy(self, *more: int) -> list[int]:
@@ -55,6 +54,9 @@ def warm_then_fall(peak: float, done: float) -> float:
 def fit(network: nn.Module, stage: Stage, checkpoint: Path, hardware: Hardware, progress: Progress) -> History:
     """Train `network` in place, going on from `checkpoint` if there is one."""
     network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for layer in stage.frozen:
+        for parameter in layer.parameters(recurse=False):
+            parameter.requires_grad = False
     optimizer = torch.optim.AdamW(
         [
             {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": stage.weight_decay},
@@ -65,11 +67,13 @@ def fit(network: nn.Module, stage: Stage, checkpoint: Path, hardware: Hardware, 
     history = restore(checkpoint, network, optimizer)
     hardware.wait_for_all()
     runner = nn.parallel.DistributedDataParallel(network) if hardware.processes > 1 else network
-    steps = math.ceil(stage.share * len(stage.rows) / stage.batch_size)
+    steps = math.ceil(len(stage.rows) / stage.batch_size)
     for epoch in range(len(history), stage.epochs):
         started, total = time.monotonic(), torch.zeros((), device=hardware.device)
         torch.manual_seed(int(np.random.default_rng(stage.entropy(epoch, hardware.rank)).integers(2**31)))
         runner.train()
+        for layer in stage.frozen:
+            layer.training = False  # so that batch norms keep their statistics
         for step, batch in enumerate(_batches(stage, epoch, steps, hardware)):
             *inputs, target = (part.to(hardware.device, non_blocking=True) for part in batch)
             for group in optimizer.param_groups:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from boneage.errors import BoneAgeError
 from boneage.training.backbones import IceBackbone, TimmBackbone
 from boneage.training.recipe import Recipe
 
@@ -24,11 +25,22 @@ class AgeNetwork(nn.Module):
             if recipe.backbone == "ice"
             else TimmBackbone(recipe.backbone, pretrained=pretrained, shape=recipe.preprocessing.shape)
         )
+        # The layers that the folds leave as the shared stage made them.
+        self.trunk = tuple(self._layers_before(recipe.frozen_before)) if recipe.frozen_before else ()
         self.head = nn.Linear(self.backbone.channels, 2 * len(_BIN_MONTHS))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         self.register_buffer("bin_months", _BIN_MONTHS.clone())
         self.register_buffer("tint", torch.tensor([0.5, 0.0, -0.5]).view(1, 3, 1, 1))
+
+    def _layers_before(self, name: str) -> list[nn.Module]:
+        """The backbone's layers with weights that come before the one of this name."""
+        modules = {key.removeprefix("network."): module for key, module in self.backbone.named_modules()}
+        if name not in modules:
+            outer = [key for key in modules if key.count(".") <= 1 and key not in ("", "network")]
+            raise BoneAgeError(f"frozen_before: the backbone has no layer '{name}'. It has: {', '.join(outer)}.")
+        before = list(modules.values())[: list(modules).index(name)]
+        return [module for module in before if list(module.parameters(recurse=False))]
 
     def feature_map(self, image: Tensor, male: Tensor) -> Tensor:
         # Sex enters as a tint, so that any three-channel backbone sees it from its first layer.

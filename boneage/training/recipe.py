@@ -46,8 +46,8 @@ class Recipe(_Section):
     keep: int = Field(default=4, ge=1)
     calibration_fraction: float = Field(default=0.1, gt=0, le=0.5)
     epochs: int = Field(default=40, ge=1)
-    fold_share: float = Field(default=1, gt=0, le=1)
     shared_epochs: int = Field(default=0, ge=0)
+    frozen_before: str = ""
     start_scale: float = Field(default=1, gt=0, le=1)
     batch_size: int = Field(default=32, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0)
@@ -62,9 +62,11 @@ class Recipe(_Section):
     locator: LocatorRecipe = LocatorRecipe()
 
     @model_validator(mode="after")
-    def _keeps_no_more_than_it_trains(self) -> Self:
+    def _settings_fit_together(self) -> Self:
         if self.keep > self.folds:
             raise ValueError(f"keep ({self.keep}) cannot be more than folds ({self.folds})")
+        if self.frozen_before and not self.shared_epochs:
+            raise ValueError("frozen_before needs shared_epochs, which train the layers that it freezes")
         return self
 
 

@@ -41,7 +41,6 @@ def age_stage(
     """A fold, or without `held_out` the shared stage. One schedule runs through the shared stage and each fold."""
     first, epochs = (0, recipe.shared_epochs) if held_out is None else (recipe.shared_epochs, recipe.epochs)
     all_epochs = recipe.shared_epochs + recipe.epochs
-    share = 1.0 if held_out is None else recipe.fold_share
     augment = Augmentation(recipe.augmentation, recipe.preprocessing.window)
 
     def example(row: int, epoch: int, rng: np.random.Generator) -> tuple[NDArray, NDArray, NDArray]:
@@ -55,7 +54,7 @@ def age_stage(
         if recipe.schedule == "constant":
             return recipe.learning_rate
         # A fold starts with a new optimizer, whose first steps are too large without a warm-up of their own.
-        settled = min(0.1 + epoch * share * len(rows) / recipe.batch_size / 20, 1.0)
+        settled = min(0.1 + epoch * len(rows) / recipe.batch_size / 20, 1.0)
         return settled * warm_then_fall(recipe.learning_rate, (first + epoch) / all_epochs)
 
     @torch.inference_mode()
@@ -75,11 +74,11 @@ def age_stage(
         epochs=epochs,
         rows=rows,
         batch_size=recipe.batch_size,
-        share=share,
         weight_decay=recipe.weight_decay,
         example=example,
         loss=network.loss,
         learning_rate=learning_rate,
+        frozen=() if held_out is None else network.trunk,
         validate=None if held_out is None else validate,
     )
 

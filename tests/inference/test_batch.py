@@ -176,7 +176,7 @@ def test_a_full_disk_keeps_the_earlier_table(images, monkeypatch):
 
 @pytest.mark.parametrize(
     ("file", "content", "message"),
-    [("fold-1.onnx", "x", "damaged"), ("manifest.json", '{"format_version": 9}', "upgrade")],
+    [("ensemble.onnx", "x", "damaged"), ("manifest.json", '{"format_version": 9}', "upgrade")],
 )
 def test_a_damaged_or_later_model_is_refused(file, content, message, images, tmp_path):
     (Path(shutil.copytree(MODEL, tmp_path / "model")) / file).write_text(content)

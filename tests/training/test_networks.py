@@ -6,7 +6,7 @@ from boneage.imaging.frame import Frame
 from boneage.imaging.placement import CELL_CENTRES, HAND, INVERTED, locate
 from boneage.model.runtime import Network
 from boneage.training import scenes
-from boneage.training.export import export_member, with_8_bit_weights
+from boneage.training.export import export_member, merge_members, with_8_bit_weights
 from boneage.training.networks import AgeNetwork
 from boneage.training.recipe import Recipe
 
@@ -27,6 +27,19 @@ def test_onnx_agrees_with_torch(backbone):
         member = Network(exported)
         months = [member(images[[i]].numpy(), male[[i]].numpy())[0].item() for i in range(4)]
         np.testing.assert_allclose(months, expected, atol=tolerance)
+
+
+def test_merged_members_answer_as_they_do_alone_and_share_their_trunk():
+    torch.manual_seed(0)
+    network, members = AgeNetwork(Recipe(backbone="ice"), pretrained=False), []
+    for _ in range(2):
+        torch.nn.init.normal_(network.head.weight)
+        members.append(export_member(network, (64, 64)))
+    merged, inputs = merge_members(members), (torch.randn(1, 1, 64, 64).numpy(), np.ones(1, np.float32))
+    alone = [Network(member)(*inputs) for member in members]
+    for together, *apart in zip(Network(merged)(*inputs), *alone, strict=True):
+        np.testing.assert_allclose(together, np.concatenate(apart), rtol=1e-4, atol=1e-4)
+    assert alone[0][0] != alone[1][0] and len(merged) < 1.1 * len(members[0])
 
 
 def test_a_locator_that_gives_the_scenes_targets_finds_their_frame():

@@ -7,6 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
+from safetensors.torch import load_file
 
 from boneage.demo import MODEL
 from boneage.demo.phantoms import write_phantoms
@@ -15,7 +16,16 @@ from boneage.training.recipe import load_recipe
 from boneage.training.run import train
 
 RECIPE = MODEL.with_name("recipe.toml")
-SMALL = ["folds=3", "epochs=3", "shared_epochs=1", "batch_size=8", "preprocessing.size=64", "device=cpu"]
+SMALL = [
+    "folds=3",
+    "keep=2",
+    "epochs=3",
+    "shared_epochs=1",
+    "frozen_before=layer2",
+    "batch_size=8",
+    "preprocessing.size=64",
+    "device=cpu",
+]
 SMALL += ["locator.pretrained=false", "locator.scenes=64", "preprocessing.placement=when-needed"]
 
 
@@ -36,6 +46,9 @@ def test_the_model_keeps_the_best_folds_and_leaves_its_records(trained, run, tmp
     assert manifest["members"] == sorted(fold["fold"] for fold in sorted(manifest["folds"], key=lambda f: f["mae"])[:2])
     held_out, folds = (pd.read_csv(records / f"{name}-predictions.csv") for name in ("held-out", "out-of-fold"))
     assert len({*held_out["id"], *folds["id"]}) == len(held_out) + len(folds) == 60
+    first, second = (load_file(trained.path / "checkpoints" / f"fold-{fold}.safetensors") for fold in (1, 2))
+    for key, frozen in [("layer1.0.conv1.weight", True), ("bn1.running_mean", True), ("layer2.0.conv1.weight", False)]:
+        assert first[f"network/backbone.network.{key}"].equal(second[f"network/backbone.network.{key}"]) is frozen
     curves = pd.read_csv(records / "learning-curves.csv")
     assert curves["loss"].iloc[-1] < curves["loss"].iloc[0]
     assert run("validate", records / "held-out-predictions.csv", "--out", tmp_path).status == 0
