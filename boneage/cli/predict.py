@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def predict(
     inputs: Annotated[list[Path], typer.Argument(help="Folders or files: DICOM, PNG, JPEG or TIFF.", exists=True)],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", dir_okay=False)] = Path("predictions.csv"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", dir_okay=False)] = Path(
+        "predictions.csv"
+    ),
     model: Model = None,
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Sex, age or height by id.", exists=True, dir_okay=False)
