@@ -11,6 +11,7 @@ import pydicom
 import pytest
 from pydicom import uid
 from pynetdicom import AE, build_context
+from pynetdicom.dimse import DIMSEServiceProvider
 
 from boneage.clinical.node import receiver, spool
 from boneage.clinical.node.service import Estimator, run_node
@@ -97,6 +98,22 @@ def test_only_the_object_that_failed_is_sent_again(tmp_path):
         send(port, make_dicom())
         drain(tmp_path)
     assert [result.Modality for result in stored] == ["OT", "SR"]
+
+
+def test_a_late_poll_by_pynetdicom_does_not_swallow_a_reply(tmp_path, monkeypatch, caplog):
+    send_message = DIMSEServiceProvider.send_msg
+
+    def send_and_poll(provider, *arguments):
+        send_message(provider, *arguments)
+        if provider.assoc.is_requestor and provider.assoc.ae.ae_title == "BONEAGE":
+            wait_until(lambda: not provider.msg_queue.empty())
+            provider.get_msg(block=False)
+
+    monkeypatch.setattr(DIMSEServiceProvider, "send_msg", send_and_poll)
+    with archive() as (pacs, stored), node(tmp_path, pacs) as port:
+        send(port, make_dicom())
+        drain(tmp_path)
+    assert len(stored) == 2 and "not delivered" not in caplog.text
 
 
 def test_an_archive_that_takes_no_reports_still_gets_every_picture(tmp_path):

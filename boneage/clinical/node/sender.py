@@ -91,6 +91,7 @@ class Sender:
         else:
             if association.is_established:
                 self._connection = _Retry(RECONNECT_SECONDS)
+                _keep_replies(association)
                 return association
             if association.is_rejected:
                 problem = f"rejects us; it must know the AE title {self._entity.ae_title}"
@@ -122,7 +123,10 @@ class Sender:
                 status = association.send_c_store(path).get("Status")
                 if status is None:
                     problems.append("no reply")
-                elif status == _ALREADY_THERE or code_to_category(status) in ("Success", "Warning"):
+                    # It may still count as established, and the next object would wait a minute for nothing.
+                    association.abort()
+                    break
+                if status == _ALREADY_THERE or code_to_category(status) in ("Success", "Warning"):
                     path.unlink()
                 else:
                     problems.append(f"status 0x{status:04X}")
@@ -136,3 +140,12 @@ class Sender:
         del self._waiting[job]
         self._spool.finish(job)
         log.info("%s: delivered to %s.", job, self._peer)
+
+
+def _keep_replies(association: Association) -> None:
+    """Stop pynetdicom's own thread from polling for requests, of which a sender gets none.
+
+    On a busy machine (pynetdicom 3.0) that poll can take a C-STORE's reply and drop it, and the sender then times out.
+    """
+    take = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: take(block) if block else (None, None)  # type: ignore[method-assign]
