@@ -17,6 +17,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.joi
 parser.add_argument(
     "--data", type=Path, default=Path("../shared/data"), help="the public data sets (docs/benchmarks.md)"
 )
+parser.add_argument("--only", nargs="+", metavar="COMMAND", help="in the part `commands`, time these alone")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"unknown part: {', '.join(unknown)}")
@@ -30,4 +31,5 @@ print(f"{name[1] if name else platform.processor()} ({', '.join(features)}), {us
 print(f"Python {platform.python_version()},", ", ".join(f"{each} {version(each)}" for each in ("torch", "onnxruntime")))
 for part in arguments.parts or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
-        importlib.import_module(f"benchmarks.{part}").run(arguments.data.resolve(), Path(scratch))
+        only = [arguments.only] if arguments.only and part == "commands" else []
+        importlib.import_module(f"benchmarks.{part}").run(arguments.data.resolve(), Path(scratch), *only)

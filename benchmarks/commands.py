@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,12 @@ from boneage.validation.indicators.study import write_starter_study
 _INDICATORS = "boneage.validation.indicators"
 
 
-def run(data: Path, scratch: Path) -> None:
+def run(data: Path, scratch: Path, only: Sequence[str] = ()) -> None:
     def compare(sizes: str, library: str, arguments) -> None:
         """`arguments` gives the command line for a scale of 1 or 10."""
         lines = [arguments(scale) for scale in (1, 10)]
+        if only and lines[0][0] not in only:
+            return
         took = [
             measure_command(*line, "--out", scratch / f"{line[0]}-{n}", library=library) for n, line in enumerate(lines)
         ]
@@ -86,7 +89,8 @@ def run(data: Path, scratch: Path) -> None:
         "boneage.training.run:train",
         lambda scale: ["train", table(labels[:: 10 // scale]), "--images", images, "--config=quick"],
     )
-    _serve(data, scratch)
+    if not only or "serve" in only:
+        _serve(data, scratch)
 
 
 def _cohort(rows: int) -> pd.DataFrame:
