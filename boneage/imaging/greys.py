@@ -25,6 +25,11 @@ def to_8_bits(stored: NDArray, shown: NDArray[np.floating], padding: NDArray[np.
     table = np.rint((shown - low) * (255 / max(high - low, 1e-9))).clip(0, 255).astype(np.uint8)
     if padding is not None:
         table[padding] = 0
+    # A digital shutter is padding that was not declared: one value, brighter than any anatomy, around the image.
+    rim = np.concatenate([stored[0], stored[-1], stored[:, 0], stored[:, -1]])
+    shutter = np.bincount(rim).argmax()
+    if shown[shutter] > high and (rim == shutter).mean() > 0.5:
+        table[shutter] = 0
     # In bands, since `take` widens its indices to 64 bits: these stay in the cache.
     greys = np.empty(stored.shape, np.uint8)
     for row in range(0, len(stored), 32):

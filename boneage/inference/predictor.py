@@ -53,7 +53,7 @@ class Predictor:
 
         square, frame = preprocess(pixels, settings, placement)
         found = estimate(self._ensemble, square[settings.window], male=sex == "male", mirror=manifest.mirror)
-        refusal.check_novelty(self._novelty(found.features), manifest.hand_check)
+        refusal.check_novelty(self._novelty(found.features), placement, manifest.hand_check)
 
         months = float(within_range(found.months))
         half = float(manifest.intervals.half_width_months(months, found.sd_months, found.spread_months, sex == "male"))

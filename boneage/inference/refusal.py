@@ -28,6 +28,6 @@ def check_placement(placement: Placement, limits: HandCheck) -> None:
         raise RefusedError("the hand covers too few pixels to be read")
 
 
-def check_novelty(novelty: float, limits: HandCheck) -> None:
-    if not novelty <= limits.most_novelty:
+def check_novelty(novelty: float, placement: Placement, limits: HandCheck) -> None:
+    if not novelty <= (limits.most_novelty if placement.hand >= limits.sure_hand else limits.most_novelty_in_doubt):
         raise RefusedError("unlike the hand radiographs that the model was trained on")

@@ -28,6 +28,9 @@ class HandCheck(_Part):
     least_whole: float
     most_second_hand: float
     most_novelty: float
+    # A foot and a toddler's closed hand both score under `sure_hand`, so there the novelty must be lower.
+    sure_hand: float
+    most_novelty_in_doubt: float
 
 
 class TrainingData(_Part):

@@ -160,9 +160,13 @@ def _choose_precision(bench: _Bench, exact: bytes, held_out: NDArray) -> tuple[b
 def _limits(placements: list[Placement], novelties: list[float]) -> HandCheck:
     """Natural limits, eased where this model's own hands would fail them."""
     hand, whole, second_hand = np.array([(each.hand, each.whole, each.second_hand) for each in placements]).T
+    # A foot can score 0.95, so "sure" is close: a fifth of the odds of the most doubtful hands.
+    doubtful = np.quantile(hand, 0.003)
     return HandCheck(
-        least_hand=min(0.9, 0.95 * np.quantile(hand, 0.003)),
+        least_hand=min(0.5, 0.95 * doubtful),
+        sure_hand=min(0.99, doubtful / (doubtful + 5 * (1 - doubtful))),
         least_whole=min(0.5, 0.95 * np.quantile(whole, 0.003)),
         most_second_hand=max(0.5, np.quantile(second_hand, 0.99)),
-        most_novelty=1.1 * np.quantile(novelties, 0.997),
+        most_novelty=np.quantile(novelties, 0.997),
+        most_novelty_in_doubt=np.quantile(novelties, 0.99),
     )

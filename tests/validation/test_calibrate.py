@@ -25,7 +25,14 @@ def model(tmp_path):
             "folds_optimistic": False,
             "members": [0],
             "intervals": {"coefficients": [1], "factor": 1},
-            "hand_check": {"least_hand": 0, "least_whole": 0, "most_second_hand": 1, "most_novelty": 1},
+            "hand_check": {
+                "least_hand": 0,
+                "least_whole": 0,
+                "most_second_hand": 1,
+                "most_novelty": 1,
+                "sure_hand": 0.9,
+                "most_novelty_in_doubt": 1,
+            },
             "training_data": {
                 "description": "",
                 "images": 1,

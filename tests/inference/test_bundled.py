@@ -1,0 +1,70 @@
+"""The bundled model on real radiographs. `python -m benchmarks accuracy refusal` measures the whole sets."""
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.accuracy import CHANGES, predicted
+from boneage import Predictor, Radiograph, RefusedError
+from boneage.demo.phantoms import draw_phantom
+from boneage.model.folder import BUNDLED
+from tests.exports import EXPORTS, eight_bits
+
+
+@pytest.fixture(scope="module")
+def predictor():
+    return Predictor()
+
+
+@pytest.fixture(scope="module")
+def original(shared_data):
+    return cv2.imread(str(shared_data / "rsna" / "originals" / "1382.png"), 0)
+
+
+def read(predictor, pixels):
+    return predictor.predict(Radiograph(np.ascontiguousarray(pixels)), "male")
+
+
+def test_it_is_the_best_four_of_five_and_small_enough(predictor):
+    assert (len(predictor.manifest.folds), len(predictor.manifest.members)) == (5, 4)
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 48e6
+
+
+def test_the_rsna_test_images_as_dicom(shared_data, tmp_path):
+    rows = predicted(shared_data, tmp_path, "test")
+    assert list(rows["status"]) == ["ok"] * 100
+    assert rows["error"].mean() <= 6.8
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_every_export_gives_the_same_bone_age(name, predictor, original, tmp_path):
+    path = EXPORTS[name](tmp_path / "image.dcm", original.astype(np.uint16) * 16)
+    assert predictor.predict(path, "male").bone_age_months == pytest.approx(
+        read(predictor, original).bone_age_months, abs=1
+    )
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_any_placement_gives_about_the_same_bone_age_and_is_reported(name, predictor, original):
+    changed = read(predictor, CHANGES[name](original))
+    assert changed.bone_age_months == pytest.approx(read(predictor, original).bone_age_months, abs=4)
+    assert (changed.turned, changed.inverted) == ("turn" in name, name == "inverted")
+
+
+def test_two_hands_and_part_of_one_are_refused(predictor, original):
+    for pixels in (np.hstack([original, original[:, ::-1]]), *np.array_split(original, 2)):
+        with pytest.raises(RefusedError, match="hand"):
+            read(predictor, pixels)
+
+
+def test_other_body_parts_are_refused(shared_data, run, tmp_path):
+    outcome = run("predict", shared_data / "not-hands", "--sex", "female", "--out", tmp_path / "p.csv")
+    assert (pd.read_csv(tmp_path / "p.csv")["status"] == "rejected").mean() >= 0.98, outcome.out
+
+
+def test_blank_noise_and_drawn_images_are_refused(predictor):
+    noise = np.random.default_rng(0).integers(0, 256, (600, 500), np.uint8)
+    for pixels in (np.zeros_like(noise), noise, cv2.blur(noise, (15, 15)), eight_bits(draw_phantom(120, "male"))):
+        with pytest.raises(RefusedError):
+            read(predictor, pixels)
