@@ -27,10 +27,11 @@ from boneage.training.recipe import Recipe, load_recipe
 from boneage.training.stages import Examples, age_stage
 
 _SHORT = ["pretrained=false", "shared_epochs=0", "frozen_before=", "batch_size=16"]
+_WARM_UP_EPOCHS = 2
 # The recipe, what is changed in it, and the images in an epoch.
 CASES = {
     "ResNet-18, 550 px": ("default", ["backbone=resnet18", *_SHORT], 16),
-    "the bundled network, 240 px": ("bundled", _SHORT, 64),
+    "the bundled network, 240 px": ("bundled", _SHORT, 128),
 }
 
 
@@ -40,14 +41,14 @@ def run(data: Path, scratch: Path) -> None:
     print_header("network", "plain loop, images/s", "ours at full size", "ours with the recipe's growing images")
     for number, (name, (config, changes, count)) in enumerate(CASES.items()):
         full, growing = (
-            load_recipe(config, [*changes, *more]) for more in (["start_scale=1", "epochs=3"], ["epochs=8"])
+            load_recipe(config, [*changes, *more]) for more in (["start_scale=1", "epochs=7"], ["epochs=8"])
         )
         rates = []
         for loop, recipe in ((_plain, full), (_ours, full), (_ours, growing)):
             # Each in a process of its own, since our loop tunes the allocator.
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 rates.append(pool.submit(loop, recipe, labels[:count], scratch / f"{number}-{len(rates)}").result())
-        print_row(name, f"{rates[0]:.1f}", *(f"{rate:.1f} ({rate / rates[0]:.1f}×)" for rate in rates[1:]))
+        print_row(name, f"{rates[0]:.2f}", *(f"{rate:.2f} ({rate / rates[0]:.2f}×)" for rate in rates[1:]))
 
 
 def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
@@ -81,7 +82,7 @@ def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
             optimizer.step()
             loss.item()
         seconds.append(time.perf_counter() - started)
-    return len(labels) / np.mean(seconds[1:])
+    return len(labels) / np.mean(seconds[_WARM_UP_EPOCHS:])
 
 
 def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
@@ -92,5 +93,5 @@ def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
     network = AgeNetwork(recipe, pretrained=False)
     examples = Examples(cache.square, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
     stage = age_stage("", network, examples, recipe, hardware, rows=range(len(labels)), held_out=[0])
-    history = fit(network, stage, folder / "checkpoint.safetensors", hardware, silent)
-    return len(labels) / np.mean([epoch["seconds"] for epoch in history[recipe.start_scale == 1 :]])
+    seconds = [epoch["seconds"] for epoch in fit(network, stage, folder / "checkpoint.safetensors", hardware, silent)]
+    return len(labels) / np.mean(seconds[_WARM_UP_EPOCHS if recipe.start_scale == 1 else 0 :])

@@ -3,8 +3,9 @@
 import ctypes
 import os
 import platform
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import cv2
 import torch
@@ -12,6 +13,7 @@ import torch.distributed as dist
 
 from boneage.cores import usable_cores
 from boneage.errors import BoneAgeError
+from boneage.training.convolution import FastConvolutions
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,10 @@ class Hardware:
         if self.processes > 1:
             dist.barrier()
 
-    def autocast(self) -> torch.autocast:
+    def fast_arithmetic(self) -> AbstractContextManager[Any]:
+        """The context for a forward pass: bfloat16 where there is any, or convolutions that suit the processor."""
+        if self.device.type == "cpu" and not self.bfloat16 and torch.backends.cpu.get_cpu_capability() == "AVX2":
+            return FastConvolutions()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
 
@@ -84,5 +89,5 @@ def _keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL("libc.so.6")
-        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(trim_threshold, -1)  # never
         libc.mallopt(mmap_max, 0)

@@ -78,7 +78,7 @@ def fit(network: nn.Module, stage: Stage, checkpoint: Path, hardware: Hardware, 
             *inputs, target = (part.to(hardware.device, non_blocking=True) for part in batch)
             for group in optimizer.param_groups:
                 group["lr"] = stage.learning_rate(epoch + step / steps)
-            with hardware.autocast():
+            with hardware.fast_arithmetic():
                 output = runner(*inputs)
             loss = stage.loss(output, target)
             optimizer.zero_grad()

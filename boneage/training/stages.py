@@ -63,7 +63,7 @@ def age_stage(
         errors = []
         for batch in np.array_split(held_out, -(-len(held_out) // recipe.batch_size)):
             images = np.stack([examples.square(row)[recipe.preprocessing.window] for row in batch])[:, None]
-            with hardware.autocast():
+            with hardware.fast_arithmetic():
                 logits = network(*(torch.from_numpy(x).to(hardware.device) for x in (images, examples.male[batch])))
             errors.append(network.months(logits).cpu().numpy() - examples.months[batch])
         return float(np.abs(np.concatenate(errors)).mean())
