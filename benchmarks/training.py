@@ -27,7 +27,6 @@ from boneage.training.recipe import Recipe, load_recipe
 from boneage.training.stages import Examples, age_stage
 
 _SHORT = ["pretrained=false", "shared_epochs=0", "frozen_before=", "batch_size=16"]
-_WARM_UP_EPOCHS = 2
 # The recipe, what is changed in it, and the images in an epoch.
 CASES = {
     "ResNet-18, 550 px": ("default", ["backbone=resnet18", *_SHORT], 16),
@@ -41,7 +40,7 @@ def run(data: Path, scratch: Path) -> None:
     print_header("network", "plain loop, images/s", "ours at full size", "ours with the recipe's growing images")
     for number, (name, (config, changes, count)) in enumerate(CASES.items()):
         full, growing = (
-            load_recipe(config, [*changes, *more]) for more in (["start_scale=1", "epochs=7"], ["epochs=8"])
+            load_recipe(config, [*changes, *more]) for more in (["start_scale=1", "epochs=8"], ["epochs=8"])
         )
         rates = []
         for loop, recipe in ((_plain, full), (_ours, full), (_ours, growing)):
@@ -82,7 +81,7 @@ def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
             optimizer.step()
             loss.item()
         seconds.append(time.perf_counter() - started)
-    return len(labels) / np.mean(seconds[_WARM_UP_EPOCHS:])
+    return len(labels) / np.median(seconds[1:])
 
 
 def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
@@ -94,4 +93,4 @@ def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
     examples = Examples(cache.square, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
     stage = age_stage("", network, examples, recipe, hardware, rows=range(len(labels)), held_out=[0])
     seconds = [epoch["seconds"] for epoch in fit(network, stage, folder / "checkpoint.safetensors", hardware, silent)]
-    return len(labels) / np.mean(seconds[_WARM_UP_EPOCHS if recipe.start_scale == 1 else 0 :])
+    return len(labels) / (np.median(seconds[1:]) if recipe.start_scale == 1 else np.mean(seconds))

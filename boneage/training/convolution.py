@@ -107,7 +107,9 @@ class _Tiles:
     def read(self, images: Tensor, transform: Callable[..., None], *, margin: int) -> Tensor:
         (_, rows, columns, channels), size = images.shape, 4 + 2 * margin
         self._fit(images, margin)
-        self.padded.zero_()[:, margin : margin + rows, margin : margin + columns] = images
+        self.padded[:, margin : margin + rows, margin : margin + columns] = images
+        for strips, inside in ((self.padded, rows), (self.padded.transpose(1, 2), columns)):
+            strips[:, :margin] = strips[:, margin + inside :] = 0
         transform(self.padded.unfold(1, size, 4).unbind(-1), self.halfway.unbind())
         transform(self.halfway.unfold(3, size, 4).unbind(-1), self.tiles.unbind(1))
         return self.tiles.view(36, -1, channels)
