@@ -23,7 +23,7 @@ Row = tuple[int, list[str]]
 """The line number in the file, and the cells."""
 
 
-def read_grid(path: Path) -> tuple[list[str], list[Row]]:
+def read_grid(path: Path, *, allow_no_rows: bool = False) -> tuple[list[str], list[Row]]:
     """The header, found below any title, and the rows that hold something."""
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -37,7 +37,7 @@ def read_grid(path: Path) -> tuple[list[str], list[Row]]:
     start = _header_position(rows)
     while len(rows) > start + 1 and _FOOTER.fullmatch(next(filter(None, rows[-1][1]))):
         rows.pop()
-    if len(rows) <= start + 1:
+    if not rows or (len(rows) == start + 1 and not allow_no_rows):
         raise BoneAgeError(f"{path} has no rows below a header.")
     header = rows[start][1]
     # Files that were joined end to end repeat their header.

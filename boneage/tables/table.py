@@ -241,10 +241,16 @@ class Table:
         return dates
 
 
-def read_table(path: str | Path, options: TableOptions = TableOptions(), *, missing: Iterable[str] = ()) -> Table:
+def read_table(
+    path: str | Path,
+    options: TableOptions = TableOptions(),
+    *,
+    missing: Iterable[str] = (),
+    allow_no_rows: bool = False,
+) -> Table:
     """Read a CSV, TSV or .xlsx file. `missing` adds to the usual spellings of a missing value."""
     path = Path(path)
-    header, rows = read_grid(path)
+    header, rows = read_grid(path, allow_no_rows=allow_no_rows)
     absent = spellings.MISSING | {value.strip().casefold() for value in missing}
     for line, cells in rows:
         if any(cells[len(header) :]) and path.suffix.lower() != ".xlsx":

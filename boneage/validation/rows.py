@@ -81,7 +81,8 @@ def _read_shards(paths: Sequence[Path], options: TableOptions) -> Table:
         raise UsageError("Give at least one table.")
     if len({path.resolve() for path in paths}) < len(paths):
         raise UsageError("The same table is given twice.")
-    first, *others = (read_table(path, options) for path in paths)
+    # With more shards than files, `boneage predict` writes some that hold only the header.
+    first, *others = (read_table(path, options, allow_no_rows=len(paths) > 1) for path in paths)
     if not others:
         return first
     for other in others:
@@ -92,7 +93,10 @@ def _read_shards(paths: Sequence[Path], options: TableOptions) -> Table:
             )
     # Labelled so that an error reads "line 12 of shard-2.csv".
     parts = [part.cells.set_axis(part.cells.index.astype(str) + f" of {part.path}") for part in (first, *others)]
-    return Table(Path(f"{first.path} and {len(others)} more"), pd.concat(parts), options)
+    whole = Table(Path(f"{first.path} and {len(others)} more"), pd.concat(parts), options)
+    if whole.cells.empty:
+        raise BoneAgeError(f"{whole.path} have no rows below a header.")
+    return whole
 
 
 def _marks(tables: Sequence[Table], exclude: str | None) -> list[NDArray]:

@@ -115,6 +115,23 @@ def test_shards_in_any_order_give_the_same_figures(tmp_path):
         read_cohort([shards[0], saved(split(frame)[1], tmp_path / "readings.csv")])
 
 
+def test_a_shard_with_only_a_header_counts_as_no_rows(tmp_path):
+    frame = study(20)
+    whole = saved(frame, tmp_path / "all.csv")
+    first, last = (saved(frame[:0], tmp_path / f"shard-{part}.csv") for part in (0, 2))
+    assert as_json(analyse(read_cohort([first, whole, last]))) == as_json(analyse(read_cohort(whole)))
+    for only_headers in ([first], [first, last]):
+        with pytest.raises(BoneAgeError, match=r"shard-0.csv.* no rows below a header"):
+            read_cohort(only_headers)
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "no rows below a header"), ("7,120,118\n", "different columns")])
+def test_a_shard_without_its_header_is_refused(tmp_path, text, message):
+    (broken := tmp_path / "shard-1.csv").write_text(text)
+    with pytest.raises(BoneAgeError, match=rf"shard-1.csv.* {message}"):
+        read_cohort([saved(study(20), tmp_path / "shard-0.csv"), broken])
+
+
 def test_a_mixture_of_models_is_refused(read):
     frame = study(20).assign(model=["a-0123456789", "b-abcdef0123"] * 10)
     with pytest.raises(BoneAgeError, match="several models"):
