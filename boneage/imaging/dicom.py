@@ -87,7 +87,7 @@ def decode(dataset: Dataset) -> NDArray:
             raise UnreadableError("damaged: more pixel data than the header's rows and columns hold")
     elif syntax != uid.RLELossless:
         check = check_jpeg_2000 if syntax in uid.JPEG2000TransferSyntaxes else check_jpeg
-        check(get_frame(dataset.PixelData, 0, number_of_frames=1), dataset.Rows, dataset.Columns)
+        stream_bits = check(get_frame(dataset.PixelData, 0, number_of_frames=1), dataset.Rows, dataset.Columns)
     plugins = get_decoder(syntax).available_plugins
     if syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8 and "pylibjpeg" not in plugins:
         raise UnreadableError(f"12-bit lossy JPEG needs another decoder: install {_GPL_DECODER}")
@@ -95,8 +95,21 @@ def decode(dataset: Dataset) -> NDArray:
         raise UnreadableError(f"{syntax.name} needs a decoder: install python-gdcm and pylibjpeg-openjpeg")
     if syntax in uid.JPEGLSTransferSyntaxes:
         return pixel_array(dataset, index=0, decoding_plugin="pyjpegls")  # 1.7 times as fast as GDCM
+    if syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1) and stream_bits:
+        return _decode_lossless_jpeg(dataset, stream_bits)
     if syntax != uid.JPEGBaseline8Bit:
         return pixel_array(dataset, index=0)
     stored = pixel_array(dataset, index=0, decoding_plugin="pillow")  # libjpeg-turbo, the fastest
     check_not_filled(stored)
     return stored
+
+
+def _decode_lossless_jpeg(dataset: Dataset, stream_bits: int) -> NDArray:
+    # Twelve bits are often coded as sixteen. The filling of a cut stream then lies above Bits Stored.
+    bits = min(max(stream_bits, dataset.BitsStored), dataset.BitsAllocated)
+    stored = pixel_array(dataset, index=0, bits_stored=bits)
+    # In a signed image that uses all its bits, the same value is the usual padding.
+    if stored.dtype.kind == "u" or bits > dataset.BitsStored:
+        check_not_filled(stored.view(f"u{stored.itemsize}"), stream_bits)
+    unused = 8 * stored.itemsize - dataset.BitsStored
+    return (stored << unused) >> unused

@@ -12,18 +12,18 @@ _END = b"\xff\xd9"
 _FRAME_HEADERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 
 
-def check_jpeg(stream: bytes, rows: int, columns: int) -> None:
-    """JPEG of any process, and JPEG-LS (ITU-T T.81 B.2, T.87 C.2)."""
+def check_jpeg(stream: bytes, rows: int, columns: int) -> int:
+    """JPEG of any process, and JPEG-LS (ITU-T T.81 B.2, T.87 C.2). Gives the stream's bits a sample."""
     position = 2
     while marker := re.compile(rb"\xff+([^\xff])", re.DOTALL).search(stream, position):
         position = marker.end()
         if len(stream) < position + 7:
             break
-        length, _, *size = struct.unpack_from(">HBHH", stream, position)
+        length, bits, *size = struct.unpack_from(">HBHH", stream, position)
         if marker[1][0] in _FRAME_HEADERS:
             _check_size(size, rows, columns)
             if stream.rfind(_END) > position:
-                return
+                return bits
             break
         position += length
     raise UnreadableError(TRUNCATED)
@@ -38,9 +38,9 @@ def check_jpeg_2000(stream: bytes, rows: int, columns: int) -> None:
     _check_size([bottom - top, right - left], rows, columns)
 
 
-def check_not_filled(decoded: NDArray) -> None:
-    """Where a baseline stream stops early but has its end marker, libjpeg fills the rest with middle grey."""
-    if (decoded[-1] == 128).all():
+def check_not_filled(decoded: NDArray, bits: int = 8) -> None:
+    """Where a stream stops early but has its end marker, libjpeg fills the rest with middle grey."""
+    if (decoded[-1] == 1 << (bits - 1)).all():
         raise UnreadableError(TRUNCATED)
 
 

@@ -16,6 +16,7 @@ from pydicom.encaps import encapsulate, get_frame
 from boneage.demo.phantoms import draw_phantom
 from boneage.imaging import workers
 from boneage.imaging.radiograph import ImageError, RefusedError, UnreadableError
+from boneage.imaging.reading import read_radiograph
 from boneage.imaging.workers import Readers
 from tests.exports import COMPRESSED, EXPORTS, convert, dicom
 
@@ -45,8 +46,9 @@ def test_a_cut_stream_in_a_sound_file_is_an_error(name, ending, readers, tmp_pat
     stream = get_frame(dataset.PixelData, 0, number_of_frames=1)
     dataset.PixelData = encapsulate([stream[: len(stream) * 4 // 5] + ending])
     dataset.save_as(path)
-    with pytest.raises(UnreadableError):
-        readers.read(path)
+    for read in (readers.read, read_radiograph):
+        with pytest.raises(UnreadableError):
+            read(path)
 
 
 @pytest.mark.parametrize("name", ["plain", "voi-lut-bytes", "palette", "no-meta-implicit", "png-8", *COMPRESSED])
