@@ -1,6 +1,6 @@
 """Folders of images -> predictions.csv, case reports and DICOM objects."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from boneage.files import check_not_inputs, check_writable
 from boneage.imaging.radiograph import Header, ImageError, Radiograph, UnreadableError
 from boneage.imaging.walking import ImageFile, find_files
 from boneage.imaging.workers import Readers
-from boneage.inference.case import Case
+from boneage.inference.delivery import Delivery, examinations_by_person
 from boneage.inference.facts import Facts, complete, read_facts
 from boneage.inference.journal import Entry, Journal, digest
 from boneage.inference.names import Names
@@ -146,7 +146,7 @@ class _Batch:
 
     def predict(self, file: ImageFile) -> bool:
         """Put the file's entry in the journal. True if it was there already."""
-        facts, stamp = self.facts.get(file.bare_id, Facts()), None
+        facts, stamp = self.facts_of(file), None
         with suppress(OSError):
             status = file.path.stat()
             stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -180,6 +180,9 @@ class _Batch:
         except Exception as error:  # whatever one image does to a library, the others still get their rows
             return header or Header(), UnreadableError(f"the image could not be processed ({type(error).__name__})")
 
+    def facts_of(self, file: ImageFile) -> Facts:
+        return self.facts.get(file.bare_id, Facts())
+
     def entry(self, file: ImageFile) -> Entry:
         entry = self.journal.get(file.name)
         assert entry is not None
@@ -198,41 +201,15 @@ class _Batch:
         self, files: list[ImageFile], reports: Path | None, dicom_out: Path | None, language: Language
     ) -> dict[str, str]:
         """Write each case's page and DICOM objects. Gives a note for each file that could not have them."""
-        examinations = defaultdict(set)
-        for entry in map(self.entry, files):
-            if entry.person and entry.prediction and entry.row.chronological_age_months is not None:
-                examinations[entry.person].add((entry.row.chronological_age_months, entry.prediction.bone_age_months))
-
-        def deliver_one(file: ImageFile) -> str:
-            entry, facts = self.entry(file), self.facts.get(file.bare_id, Facts())
-            if entry.prediction is None:
-                return ""
-            try:
-                read = self.readers.read(file.path)
-                case = Case(
-                    id=entry.row.id,
-                    path=file.path,
-                    radiograph=Radiograph(read.pixels, complete(read.header, facts, self.sex)),
-                    prediction=entry.prediction,
-                    reader_bone_age_months=facts.reader_bone_age_months,
-                )
-                if reports:
-                    from boneage.clinical.case_report import write_case_report
-
-                    now = entry.row.chronological_age_months or 0
-                    earlier = sorted(each for each in examinations.get(entry.person, ()) if each[0] < now)
-                    write_case_report(case, reports, language=language, earlier=earlier)
-                if dicom_out:
-                    from boneage.clinical.dicom_results import write_dicom_results
-
-                    if file.kind != "dicom":
-                        return "no DICOM objects: the source is not DICOM"
-                    write_dicom_results(case, dicom_out, language=language)
-            except BoneAgeError as error:
-                if isinstance(error.__cause__, OSError):  # the destination has failed, not this case
-                    raise
-                return f"results not written: {str(error).replace(str(file.path), 'the file')}"
-            return ""
-
-        notes = self.each("Writing results", deliver_one, files)
+        delivery = Delivery(
+            reports=reports,
+            dicom_out=dicom_out,
+            language=language,
+            readers=self.readers,
+            sex=self.sex,
+            examinations=examinations_by_person(map(self.entry, files)),
+        )
+        notes = self.each(
+            "Writing results", lambda file: delivery.write(file, self.entry(file), self.facts_of(file)), files
+        )
         return {file.name: note for note, file in zip(notes, files, strict=True) if note}
