@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    inputs: Annotated[list[Path], typer.Argument(help="Folders or files: DICOM, PNG, JPEG or TIFF.", exists=True)],
+    inputs: Annotated[list[Path], typer.Argument(help="Folders or files: DICOM, PNG, JPEG, TIFF or BMP.", exists=True)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", dir_okay=False)] = Path(
         "predictions.csv"
     ),
@@ -22,7 +22,7 @@ def predict(
     ] = None,
     sex: Annotated[
         Literal["male", "female"] | None,
-        typer.Option(help="The sex of every file that lacks one.", case_sensitive=False),
+        typer.Option(help="Fills in a missing sex. A file of the other sex is an error.", case_sensitive=False),
     ] = None,
     reports: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a page for each case.", file_okay=False)
@@ -69,23 +69,31 @@ def predict(
         typer.echo("Stopped. The finished rows are kept: run the same command to go on.", err=True)
         raise typer.Exit(130) from None
     print_summary(summary, out)
+    for results, folder in (("Case pages", reports), ("DICOM objects", dicom_out)):
+        if folder and summary.ok:
+            typer.echo(f"{results}: {folder}")
+    for note, count in summary.undelivered.most_common(8):
+        typer.echo(f"  {count} x {note}")
     if not summary.ok and summary.rejected + summary.errors:
         raise typer.Exit(1)
 
 
 def print_summary(summary: "BatchSummary", out: Path) -> None:
-    typer.echo(
-        f"{summary.ok} ok, {summary.rejected} rejected, {summary.errors} error; {summary.strays} stray files skipped."
-    )
+    strays = _counted(summary.strays, "stray file")
+    typer.echo(f"{summary.ok} ok, {summary.rejected} rejected, {summary.errors} error; {strays} skipped.")
     for reason, count in summary.reasons.most_common(8):
         typer.echo(f"  {count} x {reason}")
     if summary.reused:
-        typer.echo(f"{summary.reused} rows were kept from an earlier run.")
+        typer.echo(f"{_counted(summary.reused, 'row')} kept from an earlier run.")
     if unmatched := summary.table_ids_without_file:
         shown = ", ".join(unmatched[:10]) + (", ..." if len(unmatched) > 10 else "")
-        typer.echo(f"{len(unmatched)} rows of the table matched no file: {shown}")
+        typer.echo(f"{_counted(len(unmatched), 'row')} of the table matched no file: {shown}")
     if summary.files_without_table_row:
-        typer.echo(f"{summary.files_without_table_row} files matched no row of the table.")
+        typer.echo(f"{_counted(summary.files_without_table_row, 'file')} matched no row of the table.")
     if summary.device == "cpu" and Path("/dev/nvidiactl").exists():
         typer.echo("This machine's GPU was not used. It needs onnxruntime-gpu in place of onnxruntime.")
     typer.echo(f"Wrote {out} with model {summary.model} on {summary.device.upper()}.")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

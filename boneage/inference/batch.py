@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from boneage import __version__
-from boneage.clinical.phrases import Language
+from boneage.clinical.phrases import PHRASES, Language
 from boneage.cores import usable_cores
 from boneage.errors import BoneAgeError, UsageError
 from boneage.files import check_not_inputs, check_writable
@@ -16,7 +16,7 @@ from boneage.imaging.radiograph import Header, ImageError, Radiograph, Unreadabl
 from boneage.imaging.walking import ImageFile, find_files
 from boneage.imaging.workers import Readers
 from boneage.inference.delivery import Delivery, examinations_by_person
-from boneage.inference.facts import Facts, complete, read_facts
+from boneage.inference.facts import Facts, check_sex, complete, read_facts
 from boneage.inference.journal import Entry, Journal, digest
 from boneage.inference.names import Names
 from boneage.inference.prediction import Prediction
@@ -47,6 +47,8 @@ class BatchSummary:
     # Rows that an earlier run had finished.
     reused: int
     reasons: Counter[str]
+    # Why `ok` rows lack a page or DICOM objects that were asked for.
+    undelivered: Counter[str]
     table_ids_without_file: list[str]
     files_without_table_row: int
     model: str
@@ -54,15 +56,15 @@ class BatchSummary:
 
 
 def predict_files(
-    inputs: Sequence[str | Path],
+    inputs: str | Path | Sequence[str | Path],
     out: str | Path,
     *,
     model: str | Path | None = None,
-    table: Path | None = None,
+    table: str | Path | None = None,
     options: "TableOptions | None" = None,
     sex: Sex | None = None,
-    reports: Path | None = None,
-    dicom_out: Path | None = None,
+    reports: str | Path | None = None,
+    dicom_out: str | Path | None = None,
     language: Language = "en",
     shard: tuple[int, int] = (1, 1),
     device: Device = "auto",
@@ -72,11 +74,16 @@ def predict_files(
 
     `shard` = (i, n) takes every n-th file; i may count from 0 or from 1.
     """
-    roots, out, folder = [Path(path) for path in inputs], Path(out), ModelFolder.open(model)
+    roots = [Path(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+    table, reports, dicom_out = (Path(path) if path else None for path in (table, reports, dicom_out))
+    out, folder = Path(out), ModelFolder.open(model)
     folders = [path for path in (reports, dicom_out) if path is not None]
     journal, cores = Journal(out), usable_cores()
     if not 0 <= shard[0] <= shard[1] or shard[1] < 1:
         raise UsageError("--shard I/N needs an N of at least 1, and an I from 0 to N.")
+    if language not in PHRASES:
+        raise UsageError(f"language is {' or '.join(map(repr, PHRASES))}, not {language!r}.")
+    check_sex(sex)
     _check_destination(out, [table, *roots])
     # The first reader starts now, and loads its libraries while the model loads.
     with Readers(min(cores, _MOST_READERS), folder.manifest.preprocessing.working_size) as readers:
@@ -87,7 +94,7 @@ def predict_files(
             )
         for destination in (out.parent, *folders):
             check_writable(destination)
-        given = read_facts(Path(table), options) if table else {}
+        given = read_facts(table, options) if table else {}
         join = join_ids((file.bare_id for file in listing.files), given)
         files = listing.files[(shard[0] - 1) % shard[1] :: shard[1]]
         predictor = Predictor(folder, device=device)
@@ -112,6 +119,7 @@ def predict_files(
         strays=listing.strays,
         reused=reused,
         reasons=reasons,
+        undelivered=Counter(notes.values()),
         table_ids_without_file=join.right_only,
         files_without_table_row=len(join.left_only) if table else 0,
         model=predictor.identity,

@@ -67,9 +67,12 @@ def complete(header: Header, facts: Facts, sex: Sex | None) -> Header:
     return replace(header, sex=sex, age=min(ages, key=lambda age: age.whole_years, default=None), height_cm=height_cm)
 
 
+def check_sex(sex: object) -> None:
+    if sex not in (None, "male", "female"):
+        raise UsageError(f"sex is 'male' or 'female', not {sex!r}.")
+
+
 def agreed_sex(known: Sex | None, given: Sex | None, source: str) -> Sex | None:
-    if given not in (None, "male", "female"):
-        raise UsageError(f"sex is 'male' or 'female', not {given!r}.")
     if known and given and known != given:
         raise UnreadableError(f"{source} says {given}, which contradicts the recorded sex ({known})")
     return known or given

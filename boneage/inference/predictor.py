@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from boneage.errors import UsageError
 from boneage.imaging.frame import halve
 from boneage.imaging.placement import locate
 from boneage.imaging.preprocessing import preprocess
 from boneage.imaging.radiograph import Radiograph, RefusedError, UnreadableError
 from boneage.inference import refusal
-from boneage.inference.facts import agreed_sex
+from boneage.inference.facts import agreed_sex, check_sex
 from boneage.inference.prediction import HeatMap, Prediction
 from boneage.model.ensemble import estimate
 from boneage.model.folder import ENSEMBLE, LOCATOR, NOVELTY, ModelFolder
@@ -36,10 +37,17 @@ class Predictor:
         Raises RefusedError for anything but one whole hand, and UnreadableError for a damaged file or for a sex that
         is unknown or contradicts the header.
         """
+        check_sex(sex)
         if not isinstance(radiograph, Radiograph):
             from boneage.imaging.reading import read_radiograph
 
             radiograph = read_radiograph(radiograph)
+        # A DICOM file's raw pixel array would otherwise get an answer, and a wrong one.
+        if radiograph.pixels.ndim != 2 or radiograph.pixels.dtype != "uint8":
+            raise UsageError(
+                f"A Radiograph holds a 2-D uint8 array, not a {radiograph.pixels.ndim}-D {radiograph.pixels.dtype} "
+                "one. Give the file's path instead."
+            )
         manifest, settings = self.manifest, self.manifest.preprocessing
         sex = agreed_sex(radiograph.header.sex, sex, "the call")
         pixels = halve(radiograph.pixels, self.working_size)

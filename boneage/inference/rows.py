@@ -3,9 +3,10 @@
 from dataclasses import dataclass, fields, replace
 from typing import Literal
 
+from boneage.clinical.height import predict_adult_height
 from boneage.clinical.interpretation import interpret
-from boneage.imaging.masking import identifies
 from boneage.imaging.radiograph import Header, ImageError, RefusedError
+from boneage.inference.names import unless_identifying
 from boneage.inference.prediction import Prediction
 
 
@@ -36,17 +37,14 @@ COLUMNS = [field.name for field in fields(Row)]
 
 
 def make_row(header: Header, outcome: Prediction | ImageError, model: str) -> Row:
-    def unless_identifying(text: str) -> str:
-        return "masked" if identifies(text, header.identifying_words) else text
-
     age = header.age
     row = Row(
         status="ok",
         sex=header.sex or "",
         chronological_age_months=round(age.months, 2) if age and not age.whole_years else None,
         chronological_age_years=int(age.months // 12) if age and age.whole_years else None,
-        patient_id=unless_identifying(header.patient_id),
-        accession_number=unless_identifying(header.accession_number),
+        patient_id=unless_identifying(header.patient_id, header),
+        accession_number=unless_identifying(header.accession_number, header),
         sop_instance_uid=header.sop_instance_uid,
         manufacturer=header.manufacturer,
         model=model,
@@ -55,10 +53,12 @@ def make_row(header: Header, outcome: Prediction | ImageError, model: str) -> Ro
         return replace(row, status="rejected" if isinstance(outcome, RefusedError) else "error", reason=str(outcome))
     months, lower, upper = outcome.bone_age_months, outcome.lower_months, outcome.upper_months
     finding = interpret(bone_age_months=months, lower_months=lower, upper_months=upper, sex=outcome.sex, age=age)
+    adult = predict_adult_height(height_cm=header.height_cm, bone_age_months=months, sex=outcome.sex, age=age)
     notes = [
         f"turned upright by {abs(outcome.turned_degrees):.0f} degrees" if outcome.turned else "",
         "inverted grey levels restored" if outcome.inverted else "",
         finding.note,
+        f"a height of {header.height_cm:g} cm is not plausible: check its unit" if adult == "wrong unit" else "",
     ]
     return replace(
         row,

@@ -13,8 +13,10 @@ from PIL import Image
 
 from boneage.demo import MODEL
 from boneage.demo.phantoms import draw_phantom
-from boneage.errors import BoneAgeError
+from boneage.errors import BoneAgeError, UsageError
+from boneage.imaging.radiograph import Radiograph
 from boneage.inference.batch import predict_files
+from boneage.inference.predictor import Predictor
 from tests.exports import convert, dicom, eight_bits
 
 HAND = draw_phantom(120, "male", rows=320)
@@ -82,6 +84,45 @@ def test_a_result_does_not_depend_on_the_batch_and_shards_give_the_same_rows(ima
     for index in range(3):
         predict_files([images], tmp_path / f"s{index}.csv", model=MODEL, shard=(index, 3))
     pd.testing.assert_frame_equal(pd.concat(read(tmp_path / f"s{index}.csv") for index in range(3)).sort_index(), whole)
+
+
+def test_a_shard_without_files_is_a_header_and_no_failure(images, run, tmp_path):
+    outcome = run("predict", images, "--out", tmp_path / "s.csv", "--model", MODEL, "--shard", "5/8")
+    assert outcome.status == 0 and read(tmp_path / "s.csv").empty
+
+
+def test_a_height_in_the_wrong_unit_is_noted(tmp_path):
+    for name, size in {"centimetres": "140", "metres": "1.4", "none": "0", "table": ""}.items():
+        dicom(tmp_path / "in" / f"{name}.dcm", HAND, PatientSize=size)
+    (tmp_path / "t.csv").write_text("id,height\ntable,1.4\n")
+    _, rows = predict(tmp_path / "in", table=tmp_path / "t.csv")
+    assert rows["note"].str.findall(r"height of (\S+) cm is not").tolist() == [["14000"], [], [], ["1.4"]]
+
+
+def test_the_summary_says_where_the_results_are_and_which_are_missing(run, tmp_path):
+    Image.fromarray(eight_bits(HAND)).save(tmp_path / "a.png")
+    results = ["--out", tmp_path / "p.csv", "--reports", tmp_path / "pages", "--dicom-out", tmp_path / "objects"]
+    outcome = run("predict", tmp_path / "a.png", "--sex", "male", "--model", MODEL, *results)
+    assert f"Case pages: {tmp_path / 'pages'}" in outcome.out and "1 x no DICOM objects" in outcome.out
+
+
+def test_the_library_takes_one_input_and_paths_as_text(images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert predict_files("in", "p.csv", model=MODEL, reports="pages", shard=(1, 4)).ok == 1
+    assert (tmp_path / "pages" / "0.html").exists()
+
+
+@pytest.mark.parametrize("wrong", [{"sex": "M"}, {"language": "pt"}])
+def test_the_library_refuses_a_wrong_option_before_any_work(wrong, images, tmp_path):
+    with pytest.raises(UsageError, match=f"{next(iter(wrong))} is"):
+        predict(images, **wrong)
+    assert not (tmp_path / "p.csv").exists()
+
+
+@pytest.mark.parametrize("pixels", [HAND, np.dstack([eight_bits(HAND)] * 3)], ids=["16 bits", "colour"])
+def test_raw_pixels_get_no_bone_age(pixels):
+    with pytest.raises(UsageError, match="2-D uint8"):
+        Predictor(MODEL).predict(Radiograph(pixels), sex="male")
 
 
 def test_a_second_run_redoes_only_what_changed(images, tmp_path):
