@@ -17,6 +17,7 @@ from boneage.clinical.summary import summarise, word_reading
 from boneage.files import write_text
 from boneage.imaging.frame import shrink
 from boneage.inference.case import Case
+from boneage.inference.names import unless_identifying
 from boneage.reporting.page import Page, Picture, render
 
 _IMAGE_SIDE, _MAP_SIDE = 1024, 640
@@ -33,8 +34,8 @@ def write_case_report(
         overlay = draw_heat_map(pixels, heat_map, _MAP_SIDE)
         pictures.append(_jpeg(say["heat_map"], cv2.cvtColor(overlay, cv2.COLOR_RGB2BGR)))
     facts = {
-        "patient_id": header.patient_id,
-        "accession_number": header.accession_number,
+        "patient_id": unless_identifying(header.patient_id, header),
+        "accession_number": unless_identifying(header.accession_number, header),
         "study_date": header.study_date.strftime(say["date_format"]) if header.study_date else "",
     }
     page = Page(

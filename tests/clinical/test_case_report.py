@@ -44,6 +44,12 @@ def test_markup_in_a_header_stays_text(tmp_path):
     assert html.count("&lt;script&gt;alert(1)&lt;/script&gt;") == 3
 
 
+def test_identifiers_that_repeat_the_name_or_birth_date_are_masked(tmp_path):
+    words = frozenset({"silva", "20150923"})
+    case = make_case(patient_id="20150923-1234", accession_number="SILVA01", identifying_words=words)
+    assert "Patient ID masked · Accession number masked" in page(tmp_path, case)
+
+
 def test_earlier_examinations_lie_on_the_chart_where_they_belong(tmp_path):
     html = page(tmp_path, make_case(), earlier=[(96, 72), (48, 48)])
     (x1, y1), (x0, y0) = np.array(re.findall(r'class="earlier" cx="(.*?)" cy="(.*?)"', html), float)
