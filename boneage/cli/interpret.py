@@ -10,7 +10,7 @@ from boneage.errors import UsageError
 
 def interpret(
     bone_age: Annotated[str, typer.Option(metavar="AGE", help="Your reading, such as 8y6m, 8.5y or 102m.")],
-    sex: Annotated[Literal["male", "female"], typer.Option(help="The patient's sex.")],
+    sex: Annotated[Literal["male", "female"], typer.Option(help="The patient's sex.", case_sensitive=False)],
     age: Annotated[
         str, typer.Option("--age", metavar="AGE", help="The chronological age. 10y means any age in that year.")
     ],

@@ -85,7 +85,7 @@ _PAIRS = {
         "Não há erro publicado para esta idade; aos {age}, o DP é de {sd} cm.",
     ),
     "height_span": (
-        "The bone age's interval alone moves it from {} to {} cm.",
+        "The bone age's interval alone gives {} to {} cm.",
         "Só o intervalo da idade óssea já a faz variar de {} a {} cm.",
     ),
     "height: wrong unit": (

@@ -39,20 +39,22 @@ def word_finding(finding: Finding, language: Language = "en", *, model: str | No
 
     others = say["and"].join(say[name] for name in meaning.crosses_into)
     crossing = say["crosses"].format(others) if others else ""
-    height = _height(finding, language)
+    z_score, height = _z_score(finding, language), _height(finding, language)
     lines = (
         say["patient"].format(sex=say[finding.sex], age=_age(finding, language)),
         bone_age,
         say["standard"].format(
             sex=say[finding.sex], number=meaning.standard, age=_duration(meaning.standard_months, language)
         ),
-        _z_score(finding, language),
+        z_score,
         crossing,
         height,
         say["adulthood"],
         say["by_reader"] if model is None else say["by_model"].format(model=model, version=__version__),
     )
-    cautions = (crossing, height if finding.adult_height == "wrong unit" else "")
+    # Without a z-score the headline has no assessment, and an abnormal bone age would pass for an ordinary one.
+    abnormal = meaning.assessment_at_any_age in ("delayed", "advanced")
+    cautions = (z_score if abnormal else "", crossing, height if finding.adult_height == "wrong unit" else "")
     return Wording(headline, tuple(filter(None, lines)), tuple(filter(None, cautions)))
 
 

@@ -53,8 +53,16 @@ def test_what_is_said(arguments, said, unsaid):
     assert unsaid not in text(*arguments)
 
 
+@pytest.mark.parametrize(
+    ("months", "age", "stressed"),
+    [(180, Age(120, whole_years=True), True), (126, Age(120, whole_years=True), False), (120, Age(220), True)],
+)
+def test_an_abnormal_bone_age_stands_out_even_without_a_z_score(months, age, stressed):
+    assert bool(word_finding(make_finding(bone_age_months=months, sex="male", age=age)).cautions) == stressed
+
+
 def test_the_command_interprets_a_readers_bone_age(run):
-    done = run("interpret", "--bone-age", "10y3m", "--age", "12y0m", "--sex", "female", "--height-cm", 55 * 2.54)
+    done = run("interpret", "--bone-age", "10y3m", "--age", "12y0m", "--sex", "Female", "--height-cm", 55 * 2.54)
     assert done.status == 0
     assert f"Z-score: {-21 / 10.24:.2f}" in done.out
     assert f"adult height: {55 * 2.54 / 0.884:.1f} cm" in done.out
