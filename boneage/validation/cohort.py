@@ -82,6 +82,7 @@ def read_cohort(
     cautions = plausibility.rows_in_years(source, rows.ids, prediction, truths)
     if np.array_equal(prediction, truths):
         cautions.append("Every prediction equals its reference exactly. Is one column a copy of the other?")
+    cautions += _reference_from_a_model(rows.tables, columns.truths)
     if unmatched := rows.flow.unmatched_readings:
         cautions.append(f"Rows of the reference table that match no prediction: {plausibility.some(unmatched)}.")
     sex, (age_months, whole_years) = _sexes(source, rows), _chronological_ages(source, rows, truths)
@@ -143,6 +144,17 @@ def _bone_ages(source: str, rows: Rows, columns: Columns) -> tuple[Rows, dict[Co
     rows = rows.without(reasons)
     _check_enough(source, rows)
     return rows, {column: values[reasons == ""] for column, values in months.items()}
+
+
+def _reference_from_a_model(tables: Sequence[Table], truths: Sequence[Column]) -> list[str]:
+    """A caution and no refusal, because two models may be compared on purpose."""
+    written_by_predict = {"status", "lower_months", "upper_months", "model"}
+    return [
+        f"The reference, '{column.name}' in {tables[column.side].path.name}, is a model's estimate. If the two tables "
+        "were swapped, every error has the wrong sign: give the predictions first, and the readings with --reference."
+        for column in truths
+        if column == Column(1, "bone_age_months") and written_by_predict <= set(tables[column.side].cells.columns)
+    ]
 
 
 def _sexes(source: str, rows: Rows) -> NDArray:

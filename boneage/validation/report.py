@@ -164,7 +164,7 @@ def _sections(report: Report, writer: _Writer) -> list[Section]:
 
 def _compared(cohort: Cohort) -> str:
     predicted, truths = (", ".join(f"'{n}'" for n in names) for names in (cohort.predicted, cohort.reference_columns))
-    reference = f"the mean of {truths}" if len(cohort.reference_columns) > 1 else truths
+    reference = f"the mean of {truths}" if len(cohort.reference_columns) > 1 else f"the reference {truths}"
     model = f" Model: {cohort.models[0]}." if len(cohort.models) == 1 and cohort.models[0] else ""
     names = [path.name for path in cohort.files]
     files = ", ".join(names if len(names) <= 3 else [names[0], "…", names[-1]])

@@ -105,6 +105,14 @@ def test_a_doubtful_join_is_refused(read, change, message):
         read(predictions, change(readings))
 
 
+def test_swapped_tables_get_a_caution(read):
+    predictions, readings = split(study(20))
+    predictions = predictions.assign(lower_months=0, upper_months=300, model="a-0123456789")
+    assert read(predictions, readings).cautions == []
+    (caution,) = read(readings, predictions).cautions
+    assert "is a model's estimate" in caution
+
+
 def test_shards_in_any_order_give_the_same_figures(tmp_path):
     frame = study(60)
     shards = [saved(frame[part::3], tmp_path / f"shard-{part}.csv") for part in (2, 0, 1)]
