@@ -114,7 +114,8 @@ def error_by_age(cohort: Cohort, analysis: Analysis) -> Figure:
         axes.set_xticks(range(len(names)), ticks)
         axes.set(xlabel=f"{cohort.age.title.partition(' (')[0]} (years)", ylabel=f"{title} (months)", xlim=(-0.5, 5.5))
     if len(sexes) > 1:
-        figure.axes[0].legend(loc="lower left", ncols=2)
+        # Among the points, its markers would pass for two more of them.
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 

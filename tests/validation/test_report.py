@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from boneage.validation.figures import error_by_age
 from boneage.validation.report import validate
 from tests.browser import open_in_browser
 from tests.validation.studies import saved, study
@@ -57,6 +58,14 @@ def test_the_findings(full):
     assert "too narrow" in text
     assert "'bone_age_months', is more accurate than 'vendor'" in text
     assert "the readers agree better with each other" in text
+
+
+def test_the_legend_of_the_age_bands_lies_clear_of_the_points(full):
+    figure = error_by_age(full.cohort, full.analysis)
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    assert [text.get_text() for text in legend.texts] == ["Female", "Male"]
+    assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes)
 
 
 def test_no_identifier_but_the_id_and_text_stays_text(full):
