@@ -106,9 +106,9 @@ def _page(analysis: Analysis, out: Path) -> Page:
         tables.cells_table(analysis),
     ]
     fit_text = (
-        f"Posterior predictive p = {fit.p_value:.2f}; below 0.05, the model is unlikely to give these counts. "
-        "The check is lenient, because the model has many parameters and the table few cells. Passing it confirms "
-        "neither the priors nor the independence of the indicators."
+        f"Posterior predictive p = {fit.p_value:.2f}. A value below 0.05 means that the model is unlikely to give the "
+        "counts. The check is lenient, because the model has many parameters and the table few cells. Passing it "
+        "confirms neither the priors nor the independence of the indicators."
     )
     assumptions = [
         wording.INDEPENDENCE,

@@ -21,7 +21,10 @@ def classes_table(analysis: Analysis) -> Grid:
     verdicts = study.verdicts(study.rule)
     rows.append(["All", *(f"{study.cell_counts[verdicts == verdict].sum():,}" for verdict in CLASSES)])
     return Grid(
-        "People, by what they are and how they were classed", ["", "As adults", "As children", "Unclassified"], rows
+        "People, by what they are and how they were classed",
+        ["", "As adults", "As children", "Unclassified"],
+        rows,
+        "Each rate is computed for every posterior draw and then averaged, so it is not the ratio of these means.",
     )
 
 
