@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boneage.cores import usable_cores
 
-PARTS = ["prediction", "training", "commands", "accuracy", "refusal"]
+PARTS = ["prediction", "training", "commands", "accuracy", "refusal", "quality"]
 
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks", description="Prints Markdown tables. Run it on a quiet machine."

@@ -36,7 +36,7 @@ CASES = {
 
 def run(data: Path, scratch: Path) -> None:
     labels = full_size_dicom(data, scratch / "images", max(count for _, _, count in CASES.values()))
-    labels = labels.assign(path=[scratch / "images" / f"{name}.dcm" for name in labels["id"]], sex="")
+    labels = labels.assign(path=[scratch / "images" / f"{name}.dcm" for name in labels["id"]])
     print_header("network", "plain loop, images/s", "ours at full size", "ours with the recipe's growing images")
     for number, (name, (config, changes, count)) in enumerate(CASES.items()):
         full, growing = (
@@ -48,6 +48,15 @@ def run(data: Path, scratch: Path) -> None:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 rates.append(pool.submit(loop, recipe, labels[:count], scratch / f"{number}-{len(rates)}").result())
         print_row(name, f"{rates[0]:.2f}", *(f"{rate:.2f} ({rate / rates[0]:.2f}×)" for rate in rates[1:]))
+
+
+def cached_examples(labels: pd.DataFrame, recipe: Recipe, folder: Path) -> Examples:
+    """The images of a table of `path`, `male` and `boneage`, framed by the bundled locator."""
+    cache = ImageCache(folder, recipe.preprocessing, usable_cores(), silent)
+    if problems := cache.decode(labels.assign(sex="")):
+        raise SystemExit(problems[0])
+    cache.preprocess(len(labels), Network(ModelFolder.open().read(LOCATOR)).first_output)
+    return Examples(cache.square, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
 
 
 def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
@@ -86,11 +95,8 @@ def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
 
 def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
     """Decoding and preprocessing happen once in a run of hundreds of epochs, and are left out."""
-    hardware, cache = Hardware.set_up(), ImageCache(folder, recipe.preprocessing, usable_cores(), silent)
-    cache.decode(labels)
-    cache.preprocess(len(labels), Network(ModelFolder.open().read(LOCATOR)).first_output)
+    hardware, examples = Hardware.set_up(), cached_examples(labels, recipe, folder)
     network = AgeNetwork(recipe, pretrained=False)
-    examples = Examples(cache.square, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
     stage = age_stage("", network, examples, recipe, hardware, rows=range(len(labels)), held_out=[0])
     seconds = [epoch["seconds"] for epoch in fit(network, stage, folder / "checkpoint.safetensors", hardware, silent)]
     return len(labels) / (np.median(seconds[1:]) if recipe.start_scale == 1 else np.mean(seconds))

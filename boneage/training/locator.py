@@ -28,6 +28,7 @@ from boneage.training.loop import Stage, fit, warm_then_fall
 from boneage.training.recipe import Recipe
 from boneage.training.scenes import make_scene
 
+LOCATOR_BATCH_SIZE = 32
 _WIDTH = 96
 
 
@@ -103,7 +104,7 @@ def train_locator(
             seed=seed,
             epochs=1,
             rows=range(recipe.scenes // recipe.rounds),
-            batch_size=32,
+            batch_size=LOCATOR_BATCH_SIZE,
             weight_decay=0.01,
             example=example,
             loss=locator_loss,

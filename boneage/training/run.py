@@ -25,7 +25,7 @@ from boneage.training.export import export_locator, export_member
 from boneage.training.folds import CALIBRATION, assign_folds
 from boneage.training.hardware import Hardware
 from boneage.training.labels import read_labels
-from boneage.training.locator import train_locator
+from boneage.training.locator import LOCATOR_BATCH_SIZE, train_locator
 from boneage.training.loop import History, fit, restore
 from boneage.training.networks import AgeNetwork
 from boneage.training.recipe import Recipe, load_recipe
@@ -53,6 +53,8 @@ def train(
     if fold is not None and not 1 <= fold <= recipe.folds:
         raise UsageError(f"--fold must be from 1 to {recipe.folds}.")
     hardware = Hardware.set_up(recipe.device)
+    if hardware.processes > (most := min(recipe.batch_size, LOCATOR_BATCH_SIZE)):
+        raise UsageError(f"A batch of {most} cannot be divided among {hardware.processes} processes.")
     rows, problems = read_labels(Path(labels), Path(images), options)
     run = _Run(rows, recipe, out, hardware, progress if hardware.leads else silent)
     if (out / MANIFEST).exists():

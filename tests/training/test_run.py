@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 
 from boneage.demo import MODEL
 from boneage.demo.phantoms import write_phantoms
-from boneage.errors import BoneAgeError
+from boneage.errors import BoneAgeError, UsageError
+from boneage.training.hardware import Hardware
 from boneage.training.recipe import load_recipe
 from boneage.training.run import train
 
@@ -90,6 +91,12 @@ def test_two_torchrun_processes_learn_as_one_does(data, trained, tmp_path):
     )
     one, two = (pd.read_csv(path / "training" / "learning-curves.csv")["loss"] for path in (trained.path, tmp_path))
     assert two[1:].mean() == pytest.approx(one[1:].mean(), rel=0.1)
+
+
+def test_more_processes_than_a_batch_has_images_are_refused(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(Hardware, "set_up", lambda device: Hardware(device, bfloat16=False, cores=1, processes=9))
+    with pytest.raises(UsageError, match="batch of 8 cannot be divided among 9"):
+        train(*data, tmp_path, load_recipe(RECIPE, SMALL))
 
 
 def test_every_problem_is_listed_before_training(data, run, tmp_path):

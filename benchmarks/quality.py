@@ -1,0 +1,59 @@
+"""What two ways of training faster do to the error: two `torchrun` processes, and growing images."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import print_header, print_row
+from benchmarks.training import cached_examples
+from boneage.progress import silent
+from boneage.training.hardware import Hardware
+from boneage.training.loop import fit
+from boneage.training.networks import AgeNetwork
+from boneage.training.recipe import load_recipe
+from boneage.training.stages import age_stage
+
+_TRAINING, _HELD_OUT, _SEEDS = 1500, 2000, (1, 2, 3)
+_ONE_NETWORK = ["shared_epochs=0", "frozen_before=", "epochs=5", "batch_size=16"]
+_TWO_PROCESSES = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+# How it is launched, the recipe, and what is changed in it.
+CASES = {
+    "128 px, one process": ([], "quick", []),
+    "128 px, two `torchrun` processes": (_TWO_PROCESSES, "quick", []),
+    "240 px throughout": ([], "bundled", ["start_scale=1"]),
+    "growing from 128 to 240 px": ([], "bundled", []),
+}
+
+
+def run(data: Path, scratch: Path) -> None:
+    print_header("training", "MAE with each seed", "mean")
+    for number, (name, (launch, config, changes)) in enumerate(CASES.items()):
+        maes = []
+        for seed in _SEEDS:
+            arguments = [data, scratch / config, scratch / f"{number}-{seed}", config, f"seed={seed}", *changes]
+            command = [sys.executable, *launch, "-m", __name__, *arguments]
+            environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"} if launch else None
+            maes.append(float(subprocess.check_output(command, env=environment)))
+        print_row(name, ", ".join(f"{mae:.2f}" for mae in maes), f"{np.mean(maes):.2f}")
+
+
+def _train(data: str, cache: str, checkpoint: str, config: str, *changes: str) -> None:
+    """Prints the MAE on other images of the training set. A case of one process must have made the cache first."""
+    hardware, recipe, rsna = Hardware.set_up(), load_recipe(config, [*_ONE_NETWORK, *changes]), Path(data) / "rsna"
+    labels = pd.read_csv(rsna / "train.csv").sample(_TRAINING + _HELD_OUT, random_state=0)
+    labels["path"] = [rsna / "train" / f"{name}.jpg" for name in labels["id"]]
+    network, examples = AgeNetwork(recipe, pretrained=True), cached_examples(labels, recipe, Path(cache))
+    rows = np.arange(len(labels))
+    stage = age_stage("", network, examples, recipe, hardware, rows=rows[:_TRAINING], held_out=rows[_TRAINING:])
+    fit(network, replace(stage, validate=None), Path(checkpoint), hardware, silent)
+    if hardware.leads:
+        print(stage.validate(network))
+
+
+if __name__ == "__main__":
+    _train(*sys.argv[1:])
