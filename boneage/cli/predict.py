@@ -85,9 +85,9 @@ def print_summary(summary: "BatchSummary", out: Path) -> None:
         typer.echo(f"  {count} x {reason}")
     if summary.reused:
         typer.echo(f"{_counted(summary.reused, 'row')} kept from an earlier run.")
-    if unmatched := summary.table_ids_without_file:
-        shown = ", ".join(unmatched[:10]) + (", ..." if len(unmatched) > 10 else "")
-        typer.echo(f"{_counted(len(unmatched), 'row')} of the table matched no file: {shown}")
+    if unmatched := summary.table_lines_without_file:
+        shown = ", ".join(map(str, unmatched[:10])) + (", ..." if len(unmatched) > 10 else "")
+        typer.echo(f"{_counted(len(unmatched), 'row')} of the table matched no file: line {shown}")
     if summary.files_without_table_row:
         typer.echo(f"{_counted(summary.files_without_table_row, 'file')} matched no row of the table.")
     if summary.device == "cpu" and Path("/dev/nvidiactl").exists():

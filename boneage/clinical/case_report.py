@@ -14,7 +14,7 @@ from boneage.clinical.finding import OLDEST_BONE_AGE_MONTHS
 from boneage.clinical.overlay import draw_heat_map
 from boneage.clinical.phrases import PHRASES, Language
 from boneage.clinical.summary import summarise, word_reading
-from boneage.files import write_text
+from boneage.files import write_text, writing
 from boneage.imaging.frame import shrink
 from boneage.inference.case import Case
 from boneage.inference.names import unless_identifying
@@ -57,6 +57,14 @@ def write_case_report(
     path = folder / f"{case.id}.html"
     write_text(path, html)
     return path
+
+
+def remove_case_report(case_id: str, folder: Path) -> None:
+    """Remove the case's page, if there is one and boneage wrote it."""
+    path = folder / f"{case_id}.html"
+    with writing(path):
+        if path.is_file() and b'<meta name="generator" content="boneage">' in path.read_bytes():
+            path.unlink()
 
 
 def _jpeg(caption: str, pixels: NDArray) -> Picture:

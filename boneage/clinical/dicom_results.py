@@ -17,7 +17,7 @@ from boneage.clinical.picture import draw_refusal, draw_result
 from boneage.clinical.structured_report import PRIVATE_SCHEME, measurement_report
 from boneage.clinical.summary import summarise
 from boneage.errors import BoneAgeError
-from boneage.files import atomic_path
+from boneage.files import atomic_path, writing
 from boneage.imaging.radiograph import OWN_MODEL_NAME, UnreadableError
 from boneage.inference.case import Case
 
@@ -31,13 +31,25 @@ highdicom.base.is_attribute_in_iod("ContentDate", SecondaryCaptureImageStorage)
 
 def write_dicom_results(case: Case, folder: Path, *, language: Language = "en") -> list[Path]:
     """Write `folder`/<id>.sr.dcm and <id>.sc.dcm. Raises BoneAgeError where the source lacks the UIDs needed."""
-    paths = [folder / f"{case.id}.{kind}.dcm" for kind in ("sr", "sc")]
+    paths = _paths(case.id, folder)
     for path in paths:
         if path.exists() and not _is_ours(path):
             raise BoneAgeError(f"{path} is not one of our results, and would be overwritten. Choose another folder.")
     for path, result in zip(paths, build_results(case, read_source(case.path), language), strict=True):
         save_object(result, path)
     return paths
+
+
+def remove_dicom_results(case_id: str, folder: Path) -> None:
+    """Remove those of the case's objects that exist and that boneage wrote."""
+    for path in _paths(case_id, folder):
+        with writing(path):
+            if path.is_file() and _is_ours(path):
+                path.unlink()
+
+
+def _paths(case_id: str, folder: Path) -> list[Path]:
+    return [folder / f"{case_id}.{kind}.dcm" for kind in ("sr", "sc")]
 
 
 def save_object(result: Dataset, path: Path) -> None:

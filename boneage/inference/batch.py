@@ -49,7 +49,8 @@ class BatchSummary:
     reasons: Counter[str]
     # Why `ok` rows lack a page or DICOM objects that were asked for.
     undelivered: Counter[str]
-    table_ids_without_file: list[str]
+    # Lines and not ids, which may be names that no header is there to mask.
+    table_lines_without_file: list[int]
     files_without_table_row: int
     model: str
     device: str
@@ -120,7 +121,7 @@ def predict_files(
         reused=reused,
         reasons=reasons,
         undelivered=Counter(notes.values()),
-        table_ids_without_file=join.right_only,
+        table_lines_without_file=sorted(given[name].line for name in join.right_only),
         files_without_table_row=len(join.left_only) if table else 0,
         model=predictor.identity,
         device=predictor.device,

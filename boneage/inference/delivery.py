@@ -39,6 +39,7 @@ class Delivery:
     def write(self, file: ImageFile, entry: Entry, facts: Facts) -> str:
         """Write one case's page and DICOM objects. Gives a note for its row if it could not have them."""
         if entry.prediction is None:
+            self._withdraw(entry.row.id)
             return ""
         try:
             read = self.readers.read(file.path)
@@ -66,3 +67,14 @@ class Delivery:
                 raise
             return f"results not written: {str(error).replace(str(file.path), 'the file')}"
         return ""
+
+    def _withdraw(self, case_id: str) -> None:
+        """An earlier run's answer, perhaps for the wrong sex, would pass for this one's."""
+        if self.reports:
+            from boneage.clinical.case_report import remove_case_report
+
+            remove_case_report(case_id, self.reports)
+        if self.dicom_out:
+            from boneage.clinical.dicom_results import remove_dicom_results
+
+            remove_dicom_results(case_id, self.dicom_out)

@@ -1,6 +1,6 @@
 """What `--table` and `--sex` add to a file's header."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,8 @@ class Facts:
     age: Age | None = None
     height_cm: float | None = None
     reader_bone_age_months: float | None = None
+    # Out of the repr, and so of the journal's digest: a row that only moves changes no result.
+    line: int = field(default=0, repr=False)
 
 
 def read_facts(path: Path, options: "TableOptions | None") -> dict[str, Facts]:
@@ -41,7 +43,8 @@ def read_facts(path: Path, options: "TableOptions | None") -> dict[str, Facts]:
     if column := table.find("reader_bone_age"):
         columns["reader_bone_age_months"] = [None if isnan(m) else m for m in table.bone_ages_months(column)]
     if not columns:
-        raise BoneAgeError(f"{path} has no column for sex, age or height.")
+        raise BoneAgeError(f"{path} has no column for sex, age or height. Leave out --table, or add one.")
+    columns["line"] = ids.index.tolist()
     return {name: Facts(**{key: values[row] for key, values in columns.items()}) for row, name in enumerate(ids)}
 
 

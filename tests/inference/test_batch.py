@@ -76,7 +76,27 @@ def test_the_table_fills_gaps_and_may_not_contradict(images, tmp_path):
     assert rows["status"].to_dict() == {"0": "ok", "007": "ok", "1": "error", "2": "error", "3": "ok"}
     assert rows.at["007", "chronological_age_months"] == "102.00"
     assert "contradicts" in rows.at["1", "reason"] and "contradicts" in rows.at["2", "reason"]
-    assert summary.table_ids_without_file == ["lost"]
+    assert summary.table_lines_without_file == [6]
+
+
+def test_a_table_row_without_a_file_is_reported_by_line_and_redoes_nothing(images, run, tmp_path):
+    (table := tmp_path / "t.csv").write_text("id,sex\n1,M\n")
+    predict(images, table=table)
+    table.write_text("id,sex\nSilva_Ana,F\n1,M\n")
+    outcome = run("predict", images, "--out", tmp_path / "p.csv", "--model", MODEL, "--table", table)
+    assert "matched no file: line 2" in outcome.out and "4 rows kept" in outcome.out
+    assert "Silva" not in outcome.out + outcome.err
+
+
+def test_a_case_that_loses_its_answer_loses_its_page_and_objects(images, tmp_path):
+    results = tmp_path / "results"
+    predict(images, reports=results, dicom_out=results)
+    (results / "2.html").write_text("<p>The user's own.")
+    shutil.copy(images / "2.dcm", results / "2.sc.dcm")
+    (table := tmp_path / "t.csv").write_text("id,sex\n1,F\n2,F\n")
+    predict(images, reports=results, dicom_out=results, table=table)
+    answered = {f"{name}.{suffix}" for name in "03" for suffix in ("html", "sr.dcm", "sc.dcm")}
+    assert {path.name for path in results.iterdir()} == answered | {"2.html", "2.sc.dcm"}
 
 
 def test_a_result_does_not_depend_on_the_batch_and_shards_give_the_same_rows(images, tmp_path):
