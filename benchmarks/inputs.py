@@ -21,6 +21,7 @@ def full_size_dicom(data: Path, folder: Path, count: int) -> pd.DataFrame:
         pixels = images[name].astype(np.uint16) * 16 + rng.integers(0, 16, images[name].shape, np.uint16)
         dataset = as_dicom(pixels, name=str(number), sex="male" if male else "female", age_months=months)
         dataset.save_as(folder / f"{number}.dcm", enforce_file_format=True)
+    os.sync()  # or the disk would still be writing while something is timed
     return labels.assign(id=labels.index)
 
 

@@ -1,5 +1,6 @@
 """Timing a command or a call, and printing a table."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -50,6 +51,15 @@ def measure_command(*arguments: object, library: str | None = None) -> Measured:
             printed.seek(0)
             raise SystemExit(f"boneage {arguments[0]} failed:\n{printed.read().decode()}")
         return Measured(seconds, float(record.read()) if library else None, peak / 1e6)
+
+
+def run_module(module: str, *arguments: object, processes: int = 1) -> str:
+    """What a module prints when it is run, under `torchrun` if `processes` is above 1."""
+    launch, environment = [sys.executable], dict(os.environ)
+    if processes > 1:
+        launch += ["-m", "torch.distributed.run", f"--nproc-per-node={processes}", "--master-addr=127.0.0.1"]
+        environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    return subprocess.check_output([*launch, "-m", module, *map(str, arguments)], env=environment, text=True)
 
 
 def seconds_each(call, repeats: int) -> float:

@@ -31,10 +31,15 @@ def run(data: Path, scratch: Path) -> None:
     plain = scratch / "plain"
     full_size_dicom(data, plain, FILES)
     model = ModelFolder.open()
-    whole = measure_command("predict", plain, "--out", scratch / "p.csv", library=LIBRARY)
+    # Three turns each, and the median, since a shared machine's speed drifts.
+    turns = [
+        (measure_command("predict", plain, "--out", scratch / f"p{turn}.csv", library=LIBRARY), _ours_in_torch(model))
+        for turn in range(3)
+    ]
+    whole = sorted((took for took, _ in turns), key=lambda took: took.seconds)[1]
     times = {f"{name}, networks alone": _peer(networks) for name, networks in PEERS.items()}
     peer = min(times.values())
-    times["our networks in plain PyTorch"] = eager = _ours_in_torch(model)
+    times["our networks in plain PyTorch"] = eager = np.median([seconds for _, seconds in turns])
     times["our networks as shipped"] = _ours_as_shipped(model)
     times[f"`boneage predict`, {FILES} files, whole process"] = whole.seconds / FILES
     print_header("work", "ms an image", "against the faster peer", "against our networks in PyTorch")

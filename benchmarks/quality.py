@@ -1,7 +1,5 @@
 """What two ways of training faster do to the error: two `torchrun` processes, and growing images."""
 
-import os
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import print_header, print_row
+from benchmarks.measuring import print_header, print_row, run_module
 from benchmarks.training import cached_examples
 from boneage.progress import silent
 from boneage.training.hardware import Hardware
@@ -20,25 +18,23 @@ from boneage.training.stages import age_stage
 
 _TRAINING, _HELD_OUT, _SEEDS = 1500, 2000, (1, 2, 3)
 _ONE_NETWORK = ["shared_epochs=0", "frozen_before=", "epochs=5", "batch_size=16"]
-_TWO_PROCESSES = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-# How it is launched, the recipe, and what is changed in it.
+# The number of processes, the recipe, and what is changed in it.
 CASES = {
-    "128 px, one process": ([], "quick", []),
-    "128 px, two `torchrun` processes": (_TWO_PROCESSES, "quick", []),
-    "240 px throughout": ([], "bundled", ["start_scale=1"]),
-    "growing from 128 to 240 px": ([], "bundled", []),
+    "128 px, one process": (1, "quick", []),
+    "128 px, two `torchrun` processes": (2, "quick", []),
+    "240 px throughout": (1, "bundled", ["start_scale=1"]),
+    "growing from 128 to 240 px": (1, "bundled", []),
+    "growing, for eight epochs": (1, "bundled", ["epochs=8"]),
 }
 
 
 def run(data: Path, scratch: Path) -> None:
     print_header("training", "MAE with each seed", "mean")
-    for number, (name, (launch, config, changes)) in enumerate(CASES.items()):
+    for number, (name, (processes, config, changes)) in enumerate(CASES.items()):
         maes = []
         for seed in _SEEDS:
             arguments = [data, scratch / config, scratch / f"{number}-{seed}", config, f"seed={seed}", *changes]
-            command = [sys.executable, *launch, "-m", __name__, *arguments]
-            environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"} if launch else None
-            maes.append(float(subprocess.check_output(command, env=environment)))
+            maes.append(float(run_module(__name__, *arguments, processes=processes)))
         print_row(name, ", ".join(f"{mae:.2f}" for mae in maes), f"{np.mean(maes):.2f}")
 
 

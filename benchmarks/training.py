@@ -1,8 +1,9 @@
 """Our training loop beside a plain one, on the same network and the same full-size DICOM files."""
 
+import os
+import resource
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -13,7 +14,7 @@ import timm
 import torch
 
 from benchmarks.inputs import full_size_dicom
-from benchmarks.measuring import print_header, print_row
+from benchmarks.measuring import print_header, print_row, run_module
 from boneage.cores import usable_cores
 from boneage.model.folder import LOCATOR, ModelFolder
 from boneage.model.runtime import Network
@@ -26,28 +27,44 @@ from boneage.training.networks import AgeNetwork
 from boneage.training.recipe import Recipe, load_recipe
 from boneage.training.stages import Examples, age_stage
 
-_SHORT = ["pretrained=false", "shared_epochs=0", "frozen_before=", "batch_size=16"]
+_SHORT = ["pretrained=false", "shared_epochs=0", "frozen_before=", "batch_size=16", "start_scale=1", "epochs=5"]
+_ROUNDS, _WARM_UP_EPOCHS = 3, 2
+_LOOPS = {"plain": ("plain", 1), "ours": ("ours", 1), "ours, two `torchrun` processes": ("ours", 2)}
 # The recipe, what is changed in it, and the images in an epoch.
 CASES = {
     "ResNet-18, 550 px": ("default", ["backbone=resnet18", *_SHORT], 16),
-    "the bundled network, 240 px": ("bundled", _SHORT, 128),
+    "the bundled network, 240 px": ("bundled", _SHORT, 64),
 }
 
 
 def run(data: Path, scratch: Path) -> None:
     labels = full_size_dicom(data, scratch / "images", max(count for _, _, count in CASES.values()))
-    labels = labels.assign(path=[scratch / "images" / f"{name}.dcm" for name in labels["id"]])
-    print_header("network", "plain loop, images/s", "ours at full size", "ours with the recipe's growing images")
-    for number, (name, (config, changes, count)) in enumerate(CASES.items()):
-        full, growing = (
-            load_recipe(config, [*changes, *more]) for more in (["start_scale=1", "epochs=8"], ["epochs=8"])
-        )
-        rates = []
-        for loop, recipe in ((_plain, full), (_ours, full), (_ours, growing)):
-            # Each in a process of its own, since our loop tunes the allocator.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                rates.append(pool.submit(loop, recipe, labels[:count], scratch / f"{number}-{len(rates)}").result())
-        print_row(name, f"{rates[0]:.2f}", *(f"{rate:.2f} ({rate / rates[0]:.2f}×)" for rate in rates[1:]))
+    labels["path"] = [scratch / "images" / f"{name}.dcm" for name in labels["id"]]
+    labels.to_csv(scratch / "labels.csv", index=False)
+    print_header("network", "loop", "images/s", "against the plain loop (lowest to highest round)", "peak MB")
+    for case in CASES:
+        # The loops take turns, since a shared machine's speed drifts. Each has its own process: ours tunes malloc.
+        rounds = [
+            [
+                run_module(__name__, scratch, case, loop, processes=processes).split()
+                for loop, processes in _LOOPS.values()
+            ]
+            for _ in range(_ROUNDS)
+        ]
+        rates, peaks = np.array(rounds, float).T
+        for name, rate, ratio, peak in zip(_LOOPS, rates, rates / rates[0], peaks, strict=True):
+            spread = f"{np.median(ratio):.2f}× ({ratio.min():.2f} to {ratio.max():.2f})"
+            print_row(case, name, f"{np.median(rate):.2f}", spread, f"{peak.max():,.0f}")
+
+
+def _measure(scratch: str, case: str, loop: str) -> None:
+    """Prints the images a second in the median epoch, and the peak memory of all processes in MB."""
+    config, changes, count = CASES[case]
+    labels = pd.read_csv(Path(scratch) / "labels.csv", converters={"path": Path})[:count]
+    seconds = {"plain": _plain, "ours": _ours}[loop](load_recipe(config, changes), labels, Path(scratch) / config)
+    if os.environ.get("RANK", "0") == "0":
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 * int(os.environ.get("WORLD_SIZE", 1))
+        print(count / np.median(seconds[_WARM_UP_EPOCHS:]), peak / 1e6)
 
 
 def cached_examples(labels: pd.DataFrame, recipe: Recipe, folder: Path) -> Examples:
@@ -59,7 +76,7 @@ def cached_examples(labels: pd.DataFrame, recipe: Recipe, folder: Path) -> Examp
     return Examples(cache.square, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
 
 
-def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
+def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> list[float]:
     """Float32 in the default layout, decoding each file in every epoch."""
     torch.set_num_threads(usable_cores())
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -90,13 +107,18 @@ def _plain(recipe: Recipe, labels: pd.DataFrame, _: Path) -> float:
             optimizer.step()
             loss.item()
         seconds.append(time.perf_counter() - started)
-    return len(labels) / np.median(seconds[1:])
+    return seconds
 
 
-def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> float:
+def _ours(recipe: Recipe, labels: pd.DataFrame, folder: Path) -> list[float]:
     """Decoding and preprocessing happen once in a run of hundreds of epochs, and are left out."""
     hardware, examples = Hardware.set_up(), cached_examples(labels, recipe, folder)
     network = AgeNetwork(recipe, pretrained=False)
     stage = age_stage("", network, examples, recipe, hardware, rows=range(len(labels)), held_out=[0])
-    seconds = [epoch["seconds"] for epoch in fit(network, stage, folder / "checkpoint.safetensors", hardware, silent)]
-    return len(labels) / (np.median(seconds[1:]) if recipe.start_scale == 1 else np.mean(seconds))
+    history = fit(network, stage, checkpoint := folder / "checkpoint.safetensors", hardware, silent)
+    checkpoint.unlink(missing_ok=True)
+    return [epoch["seconds"] for epoch in history]
+
+
+if __name__ == "__main__":
+    _measure(*sys.argv[1:])
