@@ -40,6 +40,16 @@ class LocatorRecipe(_Section):
     rounds: int = Field(default=4, ge=1, le=20)
 
 
+class TeacherRecipe(_Section):
+    """A network too slow to ship, whose readings of the training hands the folds learn beside the labels."""
+
+    backbone: str
+    epochs: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    drop_path: float = Field(default=0.2, ge=0, lt=1)
+    share: float = Field(default=0.5, gt=0, le=1)
+
+
 class Recipe(_Section):
     name: str = Field(default="custom", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
     training_data: str = ""
@@ -72,6 +82,7 @@ class Recipe(_Section):
     preprocessing: Preprocessing = Preprocessing()
     augmentation: AugmentationRecipe = AugmentationRecipe()
     locator: LocatorRecipe = LocatorRecipe()
+    teacher: TeacherRecipe | None = None
 
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:

@@ -2,12 +2,13 @@
 
 import logging
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 
 from boneage.core.cores import usable_cores
 from boneage.core.errors import BoneAgeError, UsageError
@@ -26,6 +27,7 @@ from boneage.training.fitting.checkpoint import restore
 from boneage.training.fitting.hardware import Hardware
 from boneage.training.fitting.loop import DivergedError, fit
 from boneage.training.fitting.monitor import Monitor
+from boneage.training.fitting.teacher import taught_months
 from boneage.training.networks.age import AgeNetwork
 from boneage.training.networks.loading import load_networks
 from boneage.training.preparation import frame_hands, read_images
@@ -85,6 +87,7 @@ def train(
         frame_hands(rows, cache, folder, recipe, hardware, locator_from)
         if recipe.shared_epochs:
             run.fit(CALIBRATION, later=folds)
+        run = run.with_teacher()
     networks = run.fit_folds(folds)
     model = None
     if fold is None and hardware.leads:
@@ -106,6 +109,17 @@ class _Run:
     folder: RunFolder
     cache: ImageCache
     hardware: Hardware
+    taught_months: NDArray[np.float32] | None = None
+
+    @property
+    def hands(self) -> LabelledHands:
+        male, months = (self.rows["sex"] == "male").to_numpy(np.float32), self.rows["months"].to_numpy(np.float32)
+        return LabelledHands(self.cache.hand, male, months, self.taught_months)
+
+    def with_teacher(self) -> "_Run":
+        rows, checkpoints = self._training_rows(CALIBRATION), self.folder.checkpoints
+        months = taught_months(self.hands, rows, self.recipe, self.hardware, checkpoints, self.cache.progress)
+        return replace(self, taught_months=months)
 
     def fit_folds(self, folds: list[int]) -> dict[int, AgeNetwork]:
         """The folds that came through."""
@@ -123,9 +137,8 @@ class _Run:
 
     def fit(self, fold: int, later: list[int]) -> AgeNetwork:
         rows, recipe, network = self.rows, self.recipe, self.network_for(fold)
-        male, months = (rows["sex"] == "male").to_numpy(np.float32), rows["months"].to_numpy(np.float32)
         training, held_out = self._training_rows(fold), np.flatnonzero(rows["fold"] == fold).tolist()
-        hands, shared = LabelledHands(self.cache.hand, male, months), fold == CALIBRATION
+        hands, shared = self.hands, fold == CALIBRATION
         stage = age_stage(
             self._name(fold),
             network,
@@ -135,7 +148,7 @@ class _Run:
             rows=training,
             held_out=None if shared else held_out,
         )
-        guessing_mae = float(np.abs(months[held_out] - months[training].mean()).mean())
+        guessing_mae = float(np.abs(hands.months[held_out] - hands.months[training].mean()).mean())
         monitor = Monitor(
             self.folder, recipe.folds, sum(map(self._steps_left, later)), guessing_mae, self.cache.progress
         )

@@ -81,7 +81,8 @@ def spread(hand: Puppet, rng: Generator) -> Puppet:
     turns[:, 0] += rng.uniform(-0.08, 0.2) * np.array([1, 0.8, 0.1, -0.5, -1.2])
     turns[0] += rng.normal(0, [0.1, 0.2, 0.2])
     turns[4, 2] += rng.uniform(0, 0.5) * (rng.random() < 0.2)  # clinodactyly
-    return hand.posed(turns, np.ones((5, 3)))
+    # An infant's fingers are seldom quite straight.
+    return hand.posed(turns, 1 - rng.uniform(0, [0.05, 0.2, 0.25], (5, 3)) * (rng.random() < 0.3))
 
 
 def crossed(hand: Puppet, rng: Generator) -> Puppet:
@@ -99,6 +100,8 @@ def bent(hand: Puppet, rng: Generator, *, oblique: bool) -> Puppet:
         flexion = rng.uniform(0.3, 1.15) * (0.1 + 0.9 * rng.uniform(0.3, 0.95) ** np.arange(4))[:, None]
         turns[1:] += flexion * rng.uniform([0, 0.45, 0.25], [0.6, 1.1, 0.7], (4, 3))
         turns[1:, 0] -= rng.uniform(0, 0.5) * np.linspace(0, 1, 4)
+        if rng.random() < 0.25:  # the index finger meets the thumb
+            turns[1] = rng.uniform([0.2, 0.6, 0.4], [0.7, 1.3, 0.9])
         turns[0] += rng.uniform([-0.1, -0.7, -0.7], [0.3, 0, 0.1])
         lengths[1:] = rng.uniform(0.85, 1.05, (4, 3))
     else:

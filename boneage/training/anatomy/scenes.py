@@ -19,6 +19,8 @@ from boneage.training.data.equipment import Image, log_uniform, through_equipmen
 _POSES = {"as it is": 0.4, "cut out": 0.1, "spread": 0.18, "crossed": 0.04, "oblique": 0.2, "flexed": 0.08}
 _ROWS, _COLUMNS = np.indices(VIEW_SHAPE, np.float32) + 0.5
 _TARGET_SD_CELLS = 0.7
+# The radius and ulna count as seen with this many fingers' widths below their growth plates' centres.
+_LEAST_FOREARM = 0.42
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def make_scene(pick_hand: Callable[[], MarkedHand], rng: Generator) -> tuple[Ima
     field = _field(hand, rng)
     if within_its_image:
         field &= cv2.warpAffine(np.ones_like(marked.pixels), to_view[:2], VIEW_SHAPE[::-1]) > 0
-    if rng.random() < (0.45 if kind == "flexed" else 0.14):
+    if rng.random() < (0.45 if kind == "flexed" else 0.17):
         other = _other_hand(pick_hand(), hand, rng)
         greys = np.maximum(greys, other) + rng.uniform(0.2, 0.7) * np.minimum(greys.clip(0), other)
         targets[anatomy.OTHER_LIMB] = _as_map((other > 0.12) & field)
@@ -54,11 +56,19 @@ def make_scene(pick_hand: Callable[[], MarkedHand], rng: Generator) -> tuple[Ima
         targets[anatomy.COVER] = _as_map(cover & field)
     elif chance < 0.21:
         greys = _with_bangle(greys, hand, rng)
+    if rng.random() < 0.08:
+        greys = _with_strap(greys, hand, rng)
+    if rng.random() < 0.2:
+        greys, lit = _collimated(greys, hand, rng)
+        targets[anatomy.OTHER_LIMB] *= _as_map(lit)
     outside = rng.choice([0, -rng.uniform(0, 1), rng.uniform(0, 1.5)], p=[0.6, 0.2, 0.2])
     greys = np.where(field, greys, outside).astype(np.float32)
     if rng.random() < 0.7:
-        greys = through_equipment(greys, pose.height / 100, rng)
-    x, y = (hand.points + 1).astype(int).clip(0, np.add(VIEW_SHAPE[::-1], 1)).T
+        low = min(float(greys.min()) + 0.3, 0)  # the equipment would clip a very dark surround
+        greys = through_equipment((greys - low) / (1 - low), pose.height / 100, rng)
+    needed = hand.points.copy()
+    needed[[RADIUS, anatomy.ULNA], 1] += _LEAST_FOREARM * hand.finger_width
+    x, y = (needed + 1).astype(int).clip(0, np.add(VIEW_SHAPE[::-1], 1)).T
     targets[: anatomy.LANDMARKS] = _peaks(hand.points) * (inside & np.pad(field, 1)[y, x])[:, None, None]
     return locator_input(255 * greys), targets
 
@@ -126,7 +136,7 @@ def _beyond(point: NDArray, angle: float) -> NDArray:
 
 def _other_hand(marked: MarkedHand, hand: Puppet, rng: Generator) -> Image:
     """An adult's hand, or the child's under an adult's: its fingers reach the hand's fingers or its forearm."""
-    angle = rng.uniform(-math.pi, math.pi)
+    angle, under = rng.uniform(-math.pi, math.pi), rng.random() < 0.3
     upright = Frame(VIEW_SHAPE[1] / 2, VIEW_SHAPE[0] / 2.3, 0.6 * VIEW_SHAPE[0], 0.78 * VIEW_SHAPE[0])
     other, _ = _placed(marked, upright, rng)
     other = _in_pose(_with_long_forearm(other), rng.choice(["cut out", "oblique", "flexed"]), rng)
@@ -137,8 +147,11 @@ def _other_hand(marked: MarkedHand, hand: Puppet, rng: Generator) -> Image:
     if rng.random() < 0.75:  # it comes from outside
         angle = math.atan2(-outward[0], outward[1]) + rng.normal(0, 0.7)
     scale, grip = log_uniform(rng, 0.45, 1.7), other.points[rng.choice([DIP[1], anatomy.PIP[1], TIP[1]])]
+    density = rng.uniform(0.6, 1.5)
+    if under:  # small and faint, so that it shows only between the fingers and beyond them
+        scale, density, grip = rng.uniform(0.35, 0.7), rng.uniform(0.25, 0.8), other.points[MCP[1]]
     matrix = Frame(meeting[0], meeting[1], scale, scale, angle).matrix @ Frame(-grip[0], -grip[1], 1, 1).matrix
-    return resample(other.greys, np.linalg.inv(matrix), VIEW_SHAPE, fill=0) * np.float32(rng.uniform(0.6, 1.5))
+    return resample(other.greys, np.linalg.inv(matrix), VIEW_SHAPE, fill=0) * np.float32(density)
 
 
 def _with_cast(greys: Image, hand: Puppet, rng: Generator) -> tuple[Image, NDArray[np.bool_]]:
@@ -173,6 +186,25 @@ def _with_bangle(greys: Image, hand: Puppet, rng: Generator) -> Image:
     box = (centre.tolist(), (rng.uniform([4, 0.1], [6, 1.5]) * width).tolist(), rng.normal(0, 10))
     cv2.ellipse(mask, box, (1,), int(rng.integers(1, 6)))
     return np.maximum(greys, mask * np.float32(rng.uniform(0.8, 2)) - (mask == 0))
+
+
+def _with_strap(greys: Image, hand: Puppet, rng: Generator) -> Image:
+    """Tape or a plastic sheet, which holds an infant's hand flat and hides nothing."""
+    across = _beyond(hand.points[rng.choice([MCP[1], DIP[1], CARPUS])], rng.normal(1.57, 0.25))
+    return greys + np.float32(rng.uniform(0.04, 0.3)) * (np.abs(across) < rng.uniform(1, 4) * hand.finger_width)
+
+
+def _collimated(greys: Image, hand: Puppet, rng: Generator) -> tuple[Image, NDArray[np.bool_]]:
+    """A small field around the whole hand, and where it lies. Its edge can have far more contrast than the bones."""
+    depth, turn = np.full(VIEW_SHAPE, np.inf, np.float32), rng.normal(0, 0.2)
+    for angle in turn + np.arange(4) * math.pi / 2:
+        direction = np.array([math.cos(angle), math.sin(angle)])
+        edge = (hand.points @ direction).max() + log_uniform(rng, 0.9, 5) * hand.finger_width
+        depth = np.minimum(depth, -_beyond(direction * edge, angle))
+    lit = 0.5 + 0.5 * np.tanh(depth / log_uniform(rng, 0.4, 4))
+    outside = rng.uniform(0, 0.5) * greys + log_uniform(rng, 0.3, 5) * (-1 if rng.random() < 0.7 else 0.4)
+    rim = np.exp(-((depth / rng.uniform(1, 4)) ** 2)) * rng.uniform(0, 1.5) * (rng.random() < 0.35)
+    return (lit * greys + (1 - lit) * outside + rim).astype(np.float32), depth > 0
 
 
 def _clouds(rng: Generator, rows: int, columns: int) -> NDArray:

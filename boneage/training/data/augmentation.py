@@ -17,7 +17,7 @@ def augmented(
 ) -> NDArray[np.float32]:
     """The pixels change before the preprocessing, which thus meets them as it will in prediction."""
     if rng.random() < recipe.equipment:
-        hand = _from_other_equipment(hand, rng)
+        hand = from_other_equipment(hand, rng)
     image = network_input(hand, settings, _random_view(recipe, rng))
     if recipe.gamma > 1 and rng.random() < recipe.probability:
         image = _with_gamma(image, recipe.gamma ** rng.uniform(-1, 1))
@@ -32,7 +32,7 @@ def _random_view(recipe: AugmentationRecipe, rng: np.random.Generator) -> View:
     return View(recipe.flip and rng.random() < 0.5, 1 + zoom, 1 + widen, degrees, right, down)
 
 
-def _from_other_equipment(hand: FramedHand, rng: np.random.Generator) -> FramedHand:
+def from_other_equipment(hand: FramedHand, rng: np.random.Generator) -> FramedHand:
     to_image = np.diag([*hand.scale, 1]) @ hand.frame.to_image((100, 100))
     upright = warp(hand.pixels, to_image, (100, 100), fill=None, interpolation=cv2.INTER_NEAREST)
     low, high = np.percentile(middle_of(upright), [2, 99]).tolist()

@@ -90,7 +90,7 @@ def assemble(
         views=recipe.views,
         source=source.identity if source else None,
         folds=[Fold(fold=fold, mae=mae) for fold, mae in maes.items()],
-        folds_optimistic=recipe.shared_epochs > 0,
+        folds_optimistic=recipe.shared_epochs > 0 or recipe.teacher is not None,
         members=kept,
         intervals=intervals,
         hand_check=hand_check,

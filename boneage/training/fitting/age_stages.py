@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from boneage.imaging.preprocessing import FramedHand, network_input
+from boneage.core.threads import map_in_order
+from boneage.imaging.preprocessing import FramedHand, View, network_input
 from boneage.training.data.augmentation import augmented
 from boneage.training.fitting.hardware import Hardware
 from boneage.training.fitting.stage import Example, Stage, warm_then_fall
@@ -29,6 +30,8 @@ class LabelledHands:
     hand: Callable[[int], FramedHand]
     male: NDArray[np.float32]
     months: NDArray[np.float32]
+    # A teacher's readings, if the recipe has one and this stage learns from it.
+    taught_months: NDArray[np.float32] | None = None
 
 
 def age_stage(
@@ -43,6 +46,10 @@ def age_stage(
 ) -> Stage:
     """A fold, or without `held_out` the shared stage."""
     first, epochs = (0, recipe.shared_epochs) if held_out is None else (recipe.shared_epochs, recipe.epochs)
+    targets, shares = hands.months[:, None], [1.0]
+    if recipe.teacher and hands.taught_months is not None:
+        targets = np.column_stack([hands.months, hands.taught_months])
+        shares = [1 - recipe.teacher.share, recipe.teacher.share]
 
     def examples(row: int, epoch: int, rng: np.random.Generator) -> list[Example]:
         hand, shape, looks = hands.hand(row), shape_at(recipe, first + epoch), []
@@ -50,11 +57,11 @@ def age_stage(
             image: NDArray = augmented(hand, recipe.preprocessing, recipe.augmentation, rng)
             if shape != image.shape:
                 image = cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA)
-            looks.append((image[None].astype(np.float32, copy=False), hands.male[row], hands.months[row]))
+            looks.append((image[None].astype(np.float32, copy=False), hands.male[row], targets[row]))
         return looks
 
     def loss(logits: Tensor, months: Tensor) -> Tensor:
-        error = network.loss(logits, months)
+        error = torch.stack([share * network.loss(logits, months[:, n]) for n, share in enumerate(shares)]).sum()
         return error + recipe.agreement * network.disagreement(logits) if recipe.agreement else error
 
     def learning_rate(epoch: float) -> float:
@@ -66,16 +73,9 @@ def age_stage(
         done = epoch / epochs if recipe.schedule == "restart" else through_both
         return settled * warm_then_fall(recipe.learning_rate, done)
 
-    @torch.inference_mode()
     def validate() -> float:
         assert held_out is not None
-        errors = []
-        for batch in np.array_split(held_out, -(-len(held_out) // recipe.batch_size)):
-            images = np.stack([network_input(hands.hand(row), recipe.preprocessing) for row in batch])[:, None]
-            with hardware.fast_arithmetic():
-                logits = network(*(torch.from_numpy(x).to(hardware.device) for x in (images, hands.male[batch])))
-            errors.append(network.months(logits).cpu().numpy() - hands.months[batch])
-        return float(np.abs(np.concatenate(errors)).mean())
+        return float(np.abs(read_months(network, hands, held_out, recipe, hardware) - hands.months[held_out]).mean())
 
     return Stage(
         name=name,
@@ -91,6 +91,28 @@ def age_stage(
         frozen=() if held_out is None else network.trunk,
         validate=None if held_out is None else validate,
     )
+
+
+@torch.inference_mode()
+def read_months(
+    network: AgeNetwork,
+    hands: LabelledHands,
+    rows: Sequence[int],
+    recipe: Recipe,
+    hardware: Hardware,
+    view: View = View(),
+) -> NDArray[np.float32]:
+    """What a network in training makes of these hands as they are."""
+
+    def images_of(batch: NDArray) -> NDArray:
+        return np.stack([network_input(hands.hand(row), recipe.preprocessing, view) for row in batch])[:, None]
+
+    parts, months = np.array_split(rows, -(-len(rows) // recipe.batch_size)), []
+    for batch, images in zip(parts, map_in_order(images_of, parts, hardware.cores), strict=True):
+        with hardware.fast_arithmetic():
+            logits = network(*(torch.from_numpy(x).to(hardware.device) for x in (images, hands.male[batch])))
+        months.append(network.months(logits))
+    return torch.cat(months).cpu().numpy()
 
 
 def age_weights(months: NDArray, balance: float) -> NDArray[np.float64]:

@@ -41,7 +41,7 @@ class Hardware:
                 "To train on the processor, add --set device=cpu."
             )
         cores = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
-        torch.set_num_threads(cores)
+        torch.set_num_threads(1 if cuda else cores)  # beside a GPU, the cores are the loader's
         cv2.setNumThreads(1)
         _keep_freed_memory()
         if cuda:

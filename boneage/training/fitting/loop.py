@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -43,12 +44,13 @@ def fit(network: nn.Module, stage: Stage, checkpoint: Path, hardware: Hardware, 
     runner = nn.parallel.DistributedDataParallel(network) if hardware.processes > 1 else network
     # A batch that had to grow takes larger steps, by the square-root rule for Adam (Malladi et al., NeurIPS 2022).
     boost = math.sqrt(hardware.whole_batch(stage.batch_size) / stage.batch_size)
+    coming = batches(stage, len(position.history), position.step, hardware)
     for epoch in range(len(position.history), stage.epochs):
         _start_training(network, stage)
         saved = time.monotonic()
         started = saved - position.seconds
         total, norms = (torch.tensor(start, device=hardware.device) for start in (position.loss, 0.0))
-        for step, (*inputs, target) in enumerate(batches(stage, epoch, position.step, hardware), position.step):
+        for step, (*inputs, target) in enumerate(islice(coming, steps - position.step), position.step):
             torch.manual_seed(int(stage.random(epoch, step, hardware.rank, 2).integers(2**31)))
             for group in optimizer.param_groups:
                 group["lr"] = boost * stage.learning_rate(epoch + step / steps)
@@ -114,7 +116,7 @@ def _start_training(network: nn.Module, stage: Stage) -> None:
 def _bfloat16_is_faster(network: nn.Module, stage: Stage, hardware: Hardware) -> bool:
     """Having the instructions does not settle it: depthwise networks can be far slower in bfloat16."""
     _start_training(network, stage)
-    trial, (*inputs, target) = copy.deepcopy(network), next(batches(stage, 0, 0, hardware))
+    trial, (*inputs, target) = copy.deepcopy(network), next(batches(stage, 0, 0, replace(hardware, cores=1)))
     seconds = {False: math.inf, True: math.inf}
     for bfloat16 in (False, True) * 3:
         started = time.perf_counter()

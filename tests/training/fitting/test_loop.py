@@ -50,12 +50,12 @@ def test_the_loss_falls(tmp_path):
 
 
 @pytest.mark.parametrize("forks", {batches._FORKS, False})
-def test_loader_processes_or_threads_change_nothing_and_share_no_memory(forks, monkeypatch):
+def test_loader_processes_or_threads_change_nothing_and_need_no_dev_shm(forks, monkeypatch):
     monkeypatch.setattr(batches, "_FORKS", forks)
     _, stage = prepared()
     plain, ahead = (list(batches.batches(stage, 1, 1, each)) for each in (CPU, WithWorkers(CPU.device, False, 1)))
     torch.testing.assert_close(ahead, plain, rtol=0, atol=0)
-    assert len(ahead) == 2 and not ahead[0][0].is_shared()
+    assert len(ahead) == 14 and not ahead[0][0].is_shared()
 
 
 def test_bfloat16_changes_a_steps_loss_and_gradients_little():
