@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from boneage.core.person import Sex
 from boneage.imaging.frame import Frame, resample
 from boneage.imaging.preprocessing import UPRIGHT_DEGREES
+from boneage.imaging.regions import Region
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,32 @@ class HeatMap:
         return resample(enlarged / max(enlarged.max(), 1e-9), to_map, (shape[0], shape[1]), fill=0)
 
 
+@dataclass(frozen=True)
+class RegionalAge:
+    """The whole hand's bone age, as it would be judged from one region's pixels alone."""
+
+    region: Region
+    months: float
+    # The corners of a polygon: x and y, as shares of the image's width and height. They may lie outside it.
+    outline: tuple[tuple[float, float], ...]
+    # True for carpals that are already mature.
+    says_little: bool
+
+
+@dataclass(frozen=True)
+class RegionalAges:
+    """Carpals, radius and ulna, metacarpals and phalanges, in that order."""
+
+    ages: tuple[RegionalAge, ...]
+    # From the youngest region to the oldest, leaving out one that says little; and what 95% of hands stay within.
+    range_months: float
+    usual_range_months: float
+
+    @property
+    def disagree(self) -> bool:
+        return self.range_months > self.usual_range_months
+
+
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
     """A bone age with its 95% interval."""
@@ -40,6 +67,7 @@ class Prediction:
     turned_degrees: float = 0.0
     inverted: bool = False
     heat_map: HeatMap | None = field(default=None, repr=False, compare=False)
+    regions: RegionalAges | None = field(default=None, repr=False)
 
     @property
     def turned(self) -> bool:

@@ -1,5 +1,6 @@
 """Radiograph -> Prediction."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boneage.core.person import Sex
-from boneage.imaging.anatomy import find_anatomy
+from boneage.imaging.anatomy import Anatomy, find_anatomy
 from boneage.imaging.frame import halve
 from boneage.imaging.placement import Placement, locate
 from boneage.imaging.preprocessing import FramedHand, frame_hand
 from boneage.imaging.radiograph import RefusedError, UnknownSexError, agreed_sex
 from boneage.imaging.reading import ImageSource, as_radiograph
+from boneage.imaging.regions import REGIONS, outlines
 from boneage.inference import refusal
-from boneage.inference.prediction import HeatMap, Prediction
-from boneage.model.anatomy_check import Fault
+from boneage.inference.prediction import HeatMap, Prediction, RegionalAge, RegionalAges
 from boneage.model.ensemble import EnsembleOutput, run_ensemble
-from boneage.model.folder import ANATOMY, ENSEMBLE, LOCATOR, NOVELTY, ModelFolder
+from boneage.model.folder import ANATOMY, ENSEMBLE, LOCATOR, NOVELTY, REGIONAL, ModelFolder
 from boneage.model.intervals import within_range
 from boneage.model.novelty import Novelty
+from boneage.model.regional import range_months, regional_months, says_little
 from boneage.model.runtime import Device, Network, choose_device
 from boneage.tables.spellings import require_sex
 
@@ -29,7 +31,8 @@ class _Reading(NamedTuple):
     sex: Sex
     placement: Placement
     hand: FramedHand
-    shape: tuple[int, ...]
+    pixels: NDArray[np.uint8]
+    anatomy: Anatomy | None
 
 
 class Predictor:
@@ -37,6 +40,7 @@ class Predictor:
 
     def __init__(self, model: str | Path | ModelFolder | None = None, *, device: Device = "auto") -> None:
         folder = model if isinstance(model, ModelFolder) else ModelFolder.open(model)
+        self._folder = folder
         self.manifest = folder.manifest
         self.identity = folder.identity
         self.device = choose_device(device)
@@ -46,16 +50,27 @@ class Predictor:
         self._ensemble = Network(folder.read(ENSEMBLE), self.device)
         self._novelty = Novelty.from_bytes(folder.read(NOVELTY))
 
-    def predict(self, radiograph: ImageSource, sex: str | None = None) -> Prediction:
+    @property
+    def has_regions(self) -> bool:
+        """Whether the model can give regional ages."""
+        return self._anatomy is not None and self.manifest.usual_regional_range_months is not None
+
+    @cached_property
+    def _regional(self) -> Network:
+        """Loaded on first use, so that a plain prediction starts sooner."""
+        return Network(self._folder.read(REGIONAL), self.device)
+
+    def predict(self, radiograph: ImageSource, sex: str | None = None, *, regions: bool = False) -> Prediction:
         """The bone age of a file, a pydicom Dataset, a Pillow image, an 8- or 16-bit array or a Radiograph.
 
-        `sex` fills in what the header lacks, in any spelling that a table may have, such as "M".
+        `sex` fills in what the header lacks, in any spelling that a table may have, such as "M". With `regions`,
+        a model that `has_regions` also gives an age for each region.
 
         Raises RefusedError for anything but one whole hand, and UnreadableError for a damaged file or for a sex that
         is unknown or contradicts the header.
         """
-        found, sex, placement, hand, shape = self._examine(radiograph, sex)
-        manifest = self.manifest
+        reading, manifest = self._examine(radiograph, sex), self.manifest
+        found, sex, placement = reading.found, reading.sex, reading.placement
         months = float(within_range(found.months))
         half = float(manifest.intervals.half_width_months(months, found.sd_months, found.spread_months, sex == "male"))
         lower, upper = max(months - half, 0.0), months + half
@@ -69,12 +84,13 @@ class Predictor:
             model=self.identity,
             turned_degrees=placement.degrees,
             inverted=placement.inverted,
-            heat_map=HeatMap(found.heat, manifest.preprocessing.crop_of(hand.frame), shape),
+            heat_map=HeatMap(found.heat, manifest.preprocessing.crop_of(reading.hand.frame), reading.pixels.shape),
+            regions=self._regional_ages(reading) if regions else None,
         )
 
     def features(self, radiograph: ImageSource, sex: str | None = None) -> NDArray[np.float32]:
         """The first member's pooled features, from which it reads the age. It takes and refuses what `predict` does."""
-        return self._examine(radiograph, sex)[0].features
+        return self._examine(radiograph, sex).found.features
 
     def _examine(self, radiograph: ImageSource, sex: str | None) -> _Reading:
         given = None if sex is None else require_sex(sex)
@@ -84,7 +100,10 @@ class Predictor:
         pixels = halve(radiograph.pixels, self.working_size)
         refusal.check_not_blank(pixels)
         placement = locate(pixels, self._locator)
-        refusal.check_placement(placement, manifest.hand_check, self._fault(pixels, placement))
+        refusal.check_one_hand(placement, manifest.hand_check)
+        anatomy = find_anatomy(pixels, placement, self._anatomy.first_output) if self._anatomy else None
+        fault = manifest.anatomy_check.fault(anatomy) if manifest.anatomy_check and anatomy else None
+        refusal.check_whole(placement, manifest.hand_check, fault)
         if sex is None:
             raise UnknownSexError
         if sex not in manifest.training_data.sexes:
@@ -93,8 +112,19 @@ class Predictor:
         hand = frame_hand(pixels, settings, placement)
         found = run_ensemble(self._ensemble, hand, settings, manifest.all_views, male=sex == "male")
         refusal.check_novelty(self._novelty(found.features), found.months, placement, manifest.hand_check)
-        return _Reading(found, sex, placement, hand, pixels.shape)
+        return _Reading(found, sex, placement, hand, pixels, anatomy)
 
-    def _fault(self, pixels: NDArray[np.uint8], placement: Placement) -> Fault | None:
-        check, network = self.manifest.anatomy_check, self._anatomy
-        return check.fault(find_anatomy(pixels, placement, network.first_output)) if check and network else None
+    def _regional_ages(self, reading: _Reading) -> RegionalAges | None:
+        usual, sex, whole = self.manifest.usual_regional_range_months, reading.sex, reading.found.months
+        if usual is None or reading.anatomy is None:
+            return None
+        polygons = outlines(reading.anatomy.points)
+        months = regional_months(self._regional.first_output, reading.pixels, reading.placement, polygons, sex)
+        for correction in self.manifest.corrections:
+            months, usual = correction.line(sex).at(months), usual * correction.line(sex).slope
+        shares = [tuple(map(tuple, (each / reading.pixels.shape[::-1]).tolist())) for each in polygons]
+        ages = tuple(
+            RegionalAge(region, age, outline, says_little(region, whole, sex))
+            for region, age, outline in zip(REGIONS, months.tolist(), shares, strict=True)
+        )
+        return RegionalAges(ages, range_months(months, whole, sex), usual)

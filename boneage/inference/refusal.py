@@ -28,13 +28,16 @@ def check_not_blank(pixels: NDArray[np.uint8]) -> None:
         raise RefusedError("a blank image")
 
 
-def check_placement(placement: Placement, limits: HandCheck, fault: Fault | None) -> None:
+def check_one_hand(placement: Placement, limits: HandCheck) -> None:
     if placement.hand < limits.least_hand:
         raise RefusedError("no whole hand found in the image")
     if placement.second_hand > limits.most_second_hand:
         raise RefusedError("two hands in the image")
     if placement.frame.height < _LEAST_FRAME_PIXELS:
         raise RefusedError("the hand covers too few pixels to be read")
+
+
+def check_whole(placement: Placement, limits: HandCheck, fault: Fault | None) -> None:
     if fault:
         raise RefusedError(_FAULTS[fault])
     if placement.whole < limits.least_whole:

@@ -37,9 +37,12 @@ class Correction(BaseModel):
     mae_before_months: float
     mae_after_months: float
 
+    def line(self, sex: Sex) -> Line:
+        return self.male if sex == "male" else self.female
+
     def apply(self, sex: Sex, months: Months, lower: Months, upper: Months) -> tuple[Months, Months, Months]:
         """The corrected bone age and bounds, none below zero. `lower` may have been clipped at zero."""
-        corrected = (self.male if sex == "male" else self.female).at(months)
+        corrected = self.line(sex).at(months)
         below, above = interval_arms(months, lower, upper)
         new_lower: Any = np.maximum(corrected - self.interval_scale * below, 0)
         return corrected, new_lower, corrected + self.interval_scale * above

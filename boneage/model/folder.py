@@ -17,7 +17,7 @@ from boneage.model.manifest import FORMAT_VERSION, Manifest
 
 BUNDLED = Path(__file__).with_name("bundled")
 MANIFEST, LOCATOR, ENSEMBLE, NOVELTY = "manifest.json", "locator.onnx", "ensemble.onnx", "novelty.npz"
-ANATOMY = "anatomy.onnx"
+ANATOMY, REGIONAL = "anatomy.onnx", "regions.onnx"
 
 
 @dataclass(frozen=True)

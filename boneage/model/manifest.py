@@ -11,7 +11,7 @@ from boneage.model.anatomy_check import AnatomyCheck
 from boneage.model.correction import Correction
 from boneage.model.intervals import Intervals
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
 
 
@@ -69,6 +69,8 @@ class Manifest(_Part):
     hand_check: HandCheck
     # With it, the folder has anatomy.onnx.
     anatomy_check: AnatomyCheck | None = None
+    # With it, the folder has regions.onnx. In 95% of hands the regions' ages lie within this of each other.
+    usual_regional_range_months: float | None = Field(default=None, gt=0)
     corrections: list[Correction] = []
     training_data: TrainingData
     figures: dict[str, float]

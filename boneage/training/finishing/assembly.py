@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from boneage.model.ensemble import EnsembleOutput
-from boneage.model.folder import ANATOMY, ENSEMBLE, LOCATOR, NOVELTY, ModelFolder
+from boneage.model.folder import ANATOMY, ENSEMBLE, LOCATOR, NOVELTY, REGIONAL, ModelFolder
 from boneage.model.intervals import Intervals
 from boneage.model.manifest import FORMAT_VERSION, Fold, Manifest, TrainingData
 from boneage.model.runtime import Network
@@ -78,9 +78,10 @@ def assemble(
     anatomy_check = fitting_anatomy_check(bench, held_out, anatomy_from) if recipe.anatomy else None
     terms = recipe.terms_of_use
     if anatomy_check:
-        files[ANATOMY] = anatomy_from.read(ANATOMY)
+        borrowed = [name for name in (ANATOMY, REGIONAL) if name in anatomy_from.manifest.sha256]
+        files |= {name: anatomy_from.read(name) for name in borrowed}
         if terms != anatomy_from.manifest.terms_of_use:
-            terms += f" The terms of {ANATOMY}: {anatomy_from.manifest.terms_of_use}"
+            terms += f" The terms of {' and '.join(borrowed)}: {anatomy_from.manifest.terms_of_use}"
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         name=recipe.name,
@@ -95,6 +96,7 @@ def assemble(
         intervals=intervals,
         hand_check=hand_check,
         anatomy_check=anatomy_check,
+        usual_regional_range_months=anatomy_from.manifest.usual_regional_range_months if anatomy_check else None,
         training_data=_describe(training, len(held_out), recipe, source),
         figures=figures,
         recipe=_other_settings(recipe),
