@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OUT ?= demo-out
 ROOM ?= reading-room
 
-.PHONY: demo app test lint benchmark phantom-model anatomy-model
+.PHONY: demo app test lint benchmark phantom-model anatomy-model regions-model
 
 # `make demo IN=FOLDER` reads your radiographs. ARGS="--sex female" passes options on.
 demo: $(VENV)/.base
@@ -39,7 +39,10 @@ phantom-model: $(VENV)/.dev
 	cp runs/phantoms/model/*.* boneage/demo/model/
 
 anatomy-model: $(VENV)/.dev
-	$(BIN)/python -m boneage.training.anatomy ../shared/data/rsna runs/anatomy
+	$(BIN)/python -m boneage.training.anatomy joints ../shared/data/rsna runs/anatomy
+
+regions-model: $(VENV)/.dev
+	$(BIN)/python -m boneage.training.anatomy regions ../shared/data/rsna runs/anatomy
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,1 +1,1 @@
-"""Training the network that finds the joints. Its result is bundled, and every trained model gets a copy."""
+"""Training the networks that find the joints and read the regions. Both are bundled, and trained models get copies."""

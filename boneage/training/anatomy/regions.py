@@ -1,17 +1,30 @@
 """Training the one network that reads an age from any of a hand's four regions."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import torch
 from numpy.typing import NDArray
 
+from boneage.core.files import write_bytes
+from boneage.core.progress import Progress, silent
+from boneage.imaging.anatomy import find_anatomy
 from boneage.imaging.placement import Placement
 from boneage.imaging.preprocessing import FramedHand, frame_hand
-from boneage.imaging.regions import REGION_PREPROCESSING, outlines, tile
+from boneage.imaging.regions import REGION_PREPROCESSING, TILE_SHAPE, outlines, tile
+from boneage.model.folder import ANATOMY, LOCATOR, REGIONAL, ModelFolder
+from boneage.model.regional import range_months, regional_months
+from boneage.model.runtime import Network
+from boneage.training.anatomy.run import framed, rsna_rows
 from boneage.training.anatomy.scenes import MarkedHand
 from boneage.training.data.augmentation import from_other_equipment
+from boneage.training.data.folds import CALIBRATION
+from boneage.training.finishing.export import export_member, with_8_bit_weights
 from boneage.training.fitting.age_stages import LabelledHands, age_stage
 from boneage.training.fitting.hardware import Hardware
+from boneage.training.fitting.loop import fit
 from boneage.training.fitting.stage import Example, Stage
 from boneage.training.networks.age import AgeNetwork
 from boneage.training.recipe import Recipe
@@ -29,6 +42,50 @@ RECIPE = Recipe(
 _JITTER, _SHIFT = 0.004, 0.005
 
 
+def train_regions(rsna: Path, out: Path, *, progress: Progress = silent) -> tuple[Path, float]:
+    """On the joints that the bundled model finds. Called again, it resumes. Gives the ONNX file and `usual_range`."""
+    hardware, rows, model = Hardware.set_up(), rsna_rows(rsna), ModelFolder.open()
+    marked, training = _marked(rows[rows["fold"] > CALIBRATION], model)
+    male, months = (training["sex"] == "male").to_numpy(np.float32), training["months"].to_numpy(np.float32)
+    torch.manual_seed(0)
+    network = AgeNetwork(RECIPE, pretrained=True)
+    stage = region_stage(network, marked, male, months, hardware)
+    fit(
+        network,
+        stage,
+        out / "regions.safetensors",
+        hardware,
+        lambda _, done, steps, __: progress(stage.name, done, steps),
+    )
+    write_bytes(out / REGIONAL, content := with_8_bit_weights(export_member(network, TILE_SHAPE)))
+    return out / REGIONAL, usual_range(content, rows[rows["fold"] == CALIBRATION], model)
+
+
+def usual_range(content: bytes, held_out: pd.DataFrame, model: ModelFolder) -> float:
+    """The months within which the regions of 95% of these hands lie."""
+    (marked, rows), network, ranges = _marked(held_out, model), Network(content).first_output, []
+    for hand, sex, whole in zip(marked, rows["sex"], rows["months"], strict=True):
+        months = regional_months(network, hand.pixels, _placement(hand), outlines(hand.points), sex)
+        ranges.append(range_months(months, whole, sex))
+    return float(np.quantile(ranges, 0.95))
+
+
+def _marked(rows: pd.DataFrame, model: ModelFolder) -> tuple[list[MarkedHand], pd.DataFrame]:
+    """The hands that pass the model's checks of anatomy, and their rows."""
+    locator, network = (Network(model.read(name)).first_output for name in (LOCATOR, ANATOMY))
+    check, marked = model.manifest.anatomy_check, {}
+    assert check
+    for row, path in rows["path"].items():
+        pixels, placement = framed(path, locator)
+        if not check.fault(anatomy := find_anatomy(pixels, placement, network)):
+            marked[row] = MarkedHand(pixels, placement.frame, anatomy.points)
+    return list(marked.values()), rows.loc[list(marked)]
+
+
+def _placement(hand: MarkedHand) -> Placement:
+    return Placement(hand.frame, inverted=False, hand=1, whole=1, second_hand=0)
+
+
 def region_stage(
     network: AgeNetwork,
     marked: list[MarkedHand],
@@ -39,7 +96,7 @@ def region_stage(
     """Every region learns the whole hand's label. A region's two looks follow each other, for the agreement loss."""
 
     def hand_of(row: int) -> FramedHand:
-        return frame_hand(marked[row].pixels, REGION_PREPROCESSING, Placement(marked[row].frame, False, 1, 1, 0))
+        return frame_hand(marked[row].pixels, REGION_PREPROCESSING, _placement(marked[row]))
 
     def examples(row: int, _epoch: int, rng: np.random.Generator) -> list[Example]:
         looks = [_tiles(hand_of(row), marked[row].points, rng) for _ in range(2)]

@@ -39,15 +39,12 @@ _MOST_DISAGREEMENT = 0.02
 def train_anatomy(rsna: Path, out: Path, *, progress: Progress = silent) -> Path:
     """`rsna` holds train/, train.csv and joints.csv. Called again, it resumes. Gives the ONNX file."""
     hardware, locator = Hardware.set_up(), Network(ModelFolder.open().read(LOCATOR)).first_output
-    rows, joints = (
-        read_labels(rsna / "train.csv", rsna / "train", TableOptions()).rows,
-        read_joints(rsna / "joints.csv"),
-    )
+    rows, joints = rsna_rows(rsna), read_joints(rsna / "joints.csv")
     joints["id"] = joints["id"].astype(str)
-    rows = rows[assign_folds(rows, load_recipe("bundled")) > CALIBRATION]
+    rows = rows[rows["fold"] > CALIBRATION]
     labelled = []
     for row in rows.merge(joints[~joints["held_out"]], on="id").itertuples():
-        pixels, placement = _framed(row.path, locator)
+        pixels, placement = framed(row.path, locator)
         labelled.append(MarkedHand(pixels, placement.frame, row.points * pixels.shape[::-1]))
     torch.manual_seed(0)
     network, others, content = JointNetwork(pretrained=True), rows[~rows["id"].isin(joints["id"])], b""
@@ -60,7 +57,13 @@ def train_anatomy(rsna: Path, out: Path, *, progress: Progress = silent) -> Path
     return path
 
 
-def _framed(path: Path, locator: Locator) -> tuple[NDArray[np.uint8], Placement]:
+def rsna_rows(rsna: Path) -> pd.DataFrame:
+    """With the bundled model's folds, so that its calibration split stays out of every network."""
+    rows = read_labels(rsna / "train.csv", rsna / "train", TableOptions()).rows
+    return rows.assign(fold=assign_folds(rows, load_recipe("bundled")))
+
+
+def framed(path: Path, locator: Locator) -> tuple[NDArray[np.uint8], Placement]:
     pixels = read_radiograph(path).pixels
     placement = locate(pixels, locator)
     return ~pixels if placement.inverted else pixels, replace(placement, inverted=False)
@@ -70,7 +73,7 @@ def _model_labelled(rows: pd.DataFrame, count: int, locator: Locator, network: A
     """Those hands, the rare ages first, whose joints the network finds alike in two frames."""
     weights, hands = age_weights(rows["months"].to_numpy(), 1), []
     for path in np.random.default_rng(0).choice(rows["path"], count, replace=False, p=weights / weights.sum()):
-        pixels, placement = _framed(path, locator)
+        pixels, placement = framed(path, locator)
         frame = placement.frame
         frames = [replace(frame, height=frame.height * (1 + side), angle=frame.angle + side) for side in (-0.07, 0.07)]
         one, other = (find_anatomy(pixels, replace(placement, frame=each), network) for each in frames)

@@ -53,8 +53,9 @@ class Bench:
     def errors(self, outputs: list[EnsembleOutput], rows: Rows) -> NDArray:
         return months_of(outputs) - self.rows["months"].to_numpy()[rows]
 
-    def placements(self, rows: Rows) -> list[Placement]:
-        return self.each("Hand check", lambda row: locate(self.cache.pixels(row), self.locator), rows)
+    def placements(self, rows: Rows) -> dict[int, Placement]:
+        found = self.each("Hand check", lambda row: locate(self.cache.pixels(row), self.locator), rows)
+        return dict(zip(rows, found, strict=True))
 
     def noisy_hand(self, row: int) -> FramedHand:
         """With noise of half a grey level."""

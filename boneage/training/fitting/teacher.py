@@ -1,4 +1,4 @@
-"""Distillation (Hinton et al., arXiv:1503.02531): a large network's readings are less noisy than one reader's labels."""
+"""Distillation (Hinton et al., arXiv:1503.02531): a large network's readings are less noisy than the labels."""
 
 from collections.abc import Sequence
 from pathlib import Path

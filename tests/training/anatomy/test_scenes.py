@@ -6,10 +6,12 @@ import torch
 from boneage.imaging import anatomy
 from boneage.imaging.anatomy import CARPUS, DIP, FINGERS, MCP, PIP, RADIUS, THUMB, TIP, ULNA
 from boneage.imaging.frame import Frame
-from boneage.training.anatomy import scenes
+from boneage.training.anatomy import regions, scenes
 from boneage.training.anatomy.joints import read_joints
 from boneage.training.anatomy.network import JointNetwork, anatomy_loss
 from boneage.training.anatomy.puppet import Puppet, bent, spread
+from boneage.training.fitting.hardware import Hardware
+from boneage.training.networks.age import AgeNetwork
 from tests.skeleton import POINTS, drawn
 
 HAND = scenes.MarkedHand((drawn() * 255).astype(np.uint8), Frame(96, 112, 140, 180), POINTS)
@@ -63,3 +65,13 @@ def test_the_loss_is_the_cross_entropy_with_absence_as_one_more_class():
         torch.cat([logits, torch.zeros(len(logits), 1)], 1), torch.cat([wanted, 1 - wanted.sum(1, keepdim=True)], 1)
     )
     assert anatomy_loss(maps, targets).item() == pytest.approx(expected.item(), rel=1e-4)
+
+
+def test_a_hand_gives_two_different_looks_at_each_region_in_turn():
+    hardware, network = Hardware(torch.device("cpu"), False, 1), AgeNetwork(regions.RECIPE, pretrained=False)
+    stage = regions.region_stage(network, [HAND], np.ones(1, np.float32), np.full(1, 90, np.float32), hardware)
+    tiles, male, months = map(np.array, zip(*stage.examples(0, 0, np.random.default_rng(0)), strict=True))
+    assert (male == 1).all() and (months == 90).all() and not (tiles[::2] == tiles[1::2]).all()
+    shapes = (tiles[:, 0] != 0).mean(2)  # each row's share inside the outline, which mirroring leaves alone
+    apart = np.abs(shapes[::2, None] - shapes[None, 1::2]).mean(2)
+    assert apart.diagonal().mean() < apart.mean()

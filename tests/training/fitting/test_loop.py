@@ -14,6 +14,7 @@ from boneage.training.fitting import batches, loop
 from boneage.training.fitting.age_stages import LabelledHands, age_stage, age_weights
 from boneage.training.fitting.checkpoint import restore
 from boneage.training.fitting.hardware import Hardware
+from boneage.training.fitting.teacher import taught_months
 from boneage.training.networks.age import AgeNetwork
 from boneage.training.recipe import Recipe
 
@@ -119,3 +120,24 @@ def test_rare_ages_are_drawn_as_often_as_their_weight_says():
     stage = replace(prepared()[1], weights=weights)
     drawn = Counter(row for epoch in range(300) for row in batches._drawn_rows(stage, epoch))
     np.testing.assert_allclose([drawn[row] / 300 for row in range(24)], weights, atol=0.08)
+
+
+def test_a_fold_learns_from_the_labels_and_the_teacher_in_their_shares():
+    recipe = Recipe(backbone="ice", preprocessing={"size": 64}, teacher={"backbone": "ice", "share": 0.75})
+    network, hands = AgeNetwork(recipe, pretrained=False), LabelledHands(disc, np.ones_like(MONTHS), MONTHS, MONTHS + 9)
+    stage = age_stage("fold", network, hands, recipe, CPU, rows=range(24), held_out=[0])
+    *_, targets = next(batches.batches(stage, 0, 0, CPU))
+    logits, labels = torch.randn(len(targets), len(network.bin_months)), targets[:, 0]
+    expected = 0.25 * network.loss(logits, labels) + 0.75 * network.loss(logits, labels + 9)
+    assert stage.loss(logits, targets).item() == pytest.approx(expected.item())
+
+
+def test_a_teacher_is_trained_once_and_reads_every_hand(tmp_path):
+    teacher = {"backbone": "ice", "epochs": 30, "learning_rate": 3e-3}
+    recipe = Recipe(batch_size=8, preprocessing={"size": 64}, augmentation={"equipment": 0}, teacher=teacher)
+    hands, steps = LabelledHands(disc, np.ones_like(MONTHS), MONTHS), []
+    first, again = (
+        taught_months(hands, range(0, 24, 2), recipe, CPU, tmp_path, lambda *step: steps.append(step)) for _ in range(2)
+    )
+    assert np.corrcoef(first[1::2], MONTHS[1::2])[0, 1] > 0.8
+    assert (first == again).all() and steps.count(("Teacher", 1, 60)) == 1
