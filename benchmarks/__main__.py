@@ -17,6 +17,7 @@ PARTS = [
     "steadiness",
     "refusal",
     "anatomy",
+    "regions",
     "tuning",
     "quality",
     "validation",
