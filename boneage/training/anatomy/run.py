@@ -28,8 +28,8 @@ from boneage.training.fitting.loop import fit
 from boneage.training.fitting.stage import Example, Stage, warm_then_fall
 from boneage.training.recipe import load_recipe
 
-# Each round's scenes, its batch size, and the hands that the round before it labels.
-ROUNDS = ((20_000, 16, 0), (90_000, 16, 2500), (240_000, 48, 6000))
+# Each round's scenes, and the hands that the round before it labels.
+ROUNDS = ((20_000, 0), (90_000, 2500), (130_000, 6000))
 # The share of the scenes that show a hand labelled by a person.
 _LABELLED_SHARE = 0.3
 # A hand is kept if no joint moves by more than this share of the frame's height when the frame is changed.
@@ -48,9 +48,9 @@ def train_anatomy(rsna: Path, out: Path, *, progress: Progress = silent) -> Path
         labelled.append(MarkedHand(pixels, placement.frame, row.points * pixels.shape[::-1]))
     torch.manual_seed(0)
     network, others, content = JointNetwork(pretrained=True), rows[~rows["id"].isin(joints["id"])], b""
-    for number, (scenes, batch_size, count) in enumerate(ROUNDS, start=1):
+    for number, (scenes, count) in enumerate(ROUNDS, start=1):
         spread = _model_labelled(others, count, locator, Network(content).first_output) if count else labelled
-        stage = _stage(f"Anatomy, round {number} of {len(ROUNDS)}", scenes, batch_size, labelled, spread)
+        stage = _stage(f"Anatomy, round {number} of {len(ROUNDS)}", scenes, labelled, spread)
         checkpoint = out / f"round-{number}.safetensors"
         fit(network, stage, checkpoint, hardware, lambda each, done, steps, _: progress(each.name, done, steps))
         write_bytes(path := checkpoint.with_suffix(".onnx"), content := export_finder(network, VIEW_SHAPE))
@@ -83,7 +83,7 @@ def _model_labelled(rows: pd.DataFrame, count: int, locator: Locator, network: A
     return hands
 
 
-def _stage(name: str, scenes: int, batch_size: int, labelled: list[MarkedHand], spread: list[MarkedHand]) -> Stage:
+def _stage(name: str, scenes: int, labelled: list[MarkedHand], spread: list[MarkedHand]) -> Stage:
     def examples(_row: int, _epoch: int, rng: np.random.Generator) -> list[Example]:
         def pick_hand() -> MarkedHand:
             hands = labelled if rng.random() < _LABELLED_SHARE else spread
@@ -96,7 +96,7 @@ def _stage(name: str, scenes: int, batch_size: int, labelled: list[MarkedHand], 
         seed=0,
         epochs=1,
         rows=range(scenes),
-        batch_size=batch_size,
+        batch_size=16,
         weight_decay=0.02,
         examples=examples,
         loss=anatomy_loss,
