@@ -21,9 +21,10 @@ from boneage.training.data.folds import CALIBRATION, assign_folds
 from boneage.training.data.labels import read_labels
 from boneage.training.finishing.assembly import assemble
 from boneage.training.finishing.export import export_member
-from boneage.training.fitting.age_stages import LabelledHands, age_stage
+from boneage.training.fitting.age_stages import LabelledHands, age_stage, read_months
 from boneage.training.fitting.batches import steps_per_epoch
 from boneage.training.fitting.checkpoint import restore
+from boneage.training.fitting.habit import with_habit
 from boneage.training.fitting.hardware import Hardware
 from boneage.training.fitting.loop import DivergedError, fit
 from boneage.training.fitting.monitor import Monitor
@@ -139,6 +140,10 @@ class _Run:
         rows, recipe, network = self.rows, self.recipe, self.network_for(fold)
         training, held_out = self._training_rows(fold), np.flatnonzero(rows["fold"] == fold).tolist()
         hands, shared = self.hands, fold == CALIBRATION
+        if self.members:
+            answers = read_months(network.to(self.hardware.device).eval(), hands, training, recipe, self.hardware)
+            bins = with_habit(network.bin_months.cpu().numpy(), answers, hands.months[training])
+            network.bin_months.copy_(torch.from_numpy(bins))
         stage = age_stage(
             self._name(fold),
             network,

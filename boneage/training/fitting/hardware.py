@@ -13,7 +13,6 @@ import torch.distributed as dist
 
 from boneage.core.cores import usable_cores
 from boneage.core.errors import BoneAgeError
-from boneage.training.fitting.convolution import FastConvolutions
 
 Value = TypeVar("Value")
 # Batch norm needs this many images in each process for usable statistics.
@@ -88,9 +87,7 @@ class Hardware:
             dist.barrier()
 
     def fast_arithmetic(self) -> AbstractContextManager[Any]:
-        """The context for a forward pass: bfloat16 where it was chosen, or convolutions that suit the processor."""
-        if self.device.type == "cpu" and not self.bfloat16 and torch.backends.cpu.get_cpu_capability() == "AVX2":
-            return FastConvolutions()
+        """The context for a forward pass: bfloat16 where it was chosen."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=bool(self.bfloat16))
 
 
