@@ -189,7 +189,7 @@ class Room:
 
     def _predict(self, radiograph: Radiograph) -> dict[str, Any]:
         try:
-            return {"answer": Answer.of(self._predictor.predict(radiograph)), "refusal": None}
+            return {"answer": Answer.of(self._predictor.predict(radiograph, regions=True)), "refusal": None}
         except RefusedError as error:
             return self._refused("rejected", str(error))
         except UnreadableError:  # all that a radiograph can still lack once it is read

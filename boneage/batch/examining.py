@@ -34,10 +34,14 @@ class Examiner:
     # What --sex, --age and --height-cm give.
     given: PatientDetails
     keeps_pixels: bool
+    # Whether each prediction must have regional ages. True only for a model that gives them.
+    regions: bool
 
     def examine(self, planned: PlannedFile) -> Examination:
         file, inputs = planned.file, self._inputs(planned)
         entry, pixels = self.journal.get(file.name, inputs), None
+        if self.regions and entry and entry.prediction and not entry.prediction.regions:
+            entry = None
         header = replace(planned.header, pixel_digest=entry.pixel_digest if entry else "")
         outcome: Prediction | ImageError
         try:
@@ -46,7 +50,10 @@ class Examiner:
                 pixels, header = radiograph.pixels, radiograph.header
             if header.pixel_digest:
                 header = complete(complete(header, planned.details, self.given.sex), self.given, source="the command")
-            outcome = entry.outcome if entry else self.predictor.predict(replace(radiograph, header=header))
+            if entry:
+                outcome = entry.outcome
+            else:
+                outcome = self.predictor.predict(replace(radiograph, header=header), regions=self.regions)
         except ImageError as error:
             outcome = error.with_traceback(None)
         except ReaderStartError:

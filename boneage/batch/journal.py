@@ -6,16 +6,16 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from boneage.core.errors import BoneAgeError
 from boneage.imaging.frame import Frame
 from boneage.imaging.radiograph import ImageError, RefusedError
-from boneage.inference.prediction import HeatMap, Prediction
+from boneage.inference.prediction import HeatMap, Prediction, RegionalAge, RegionalAges
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,7 @@ class Journal:
         if not found:
             return None
         entry = json.loads(found[0])
-        if prediction := entry["prediction"]:
-            heat = prediction["heat_map"]
-            heat_map = HeatMap(np.array(heat["cells"], np.float32), Frame(**heat["frame"]), tuple(heat["image_shape"]))
-            prediction = Prediction(**prediction | {"heat_map": heat_map})
-        return JournalEntry(**entry | {"prediction": prediction})
+        return JournalEntry(**entry | {"prediction": entry["prediction"] and _prediction(entry["prediction"])})
 
     def put(self, file: str, inputs: str, entry: JournalEntry) -> None:
         text = json.dumps(entry, default=lambda part: part.tolist() if hasattr(part, "tolist") else vars(part))
@@ -93,3 +89,12 @@ class Journal:
                 "SQLITE_CORRUPT": " Delete it to start afresh.",
             }.get(error.sqlite_errorname, " Is the disk full? Finished rows are kept for the next run.")
             raise BoneAgeError(f"Cannot write {self.path}: {error}.{advice}") from error
+
+
+def _prediction(stored: dict[str, Any]) -> Prediction:
+    heat, regions = stored["heat_map"], stored.get("regions")
+    heat_map = HeatMap(np.array(heat["cells"], np.float32), Frame(**heat["frame"]), tuple(heat["image_shape"]))
+    if regions:
+        ages = (RegionalAge(**age | {"outline": tuple(map(tuple, age["outline"]))}) for age in regions["ages"])
+        regions = RegionalAges(**regions | {"ages": tuple(ages)})
+    return replace(Prediction(**stored), heat_map=heat_map, regions=regions)

@@ -17,7 +17,7 @@ from boneage.batch.shown_names import ShownNames
 from boneage.batch.summary import BatchSummary
 from boneage.clinical.growth import check_measurements
 from boneage.clinical.reading import parse_age
-from boneage.clinical.rows import COLUMNS, cells, masked_cells
+from boneage.clinical.rows import COLUMNS, REGION_COLUMNS, cells, masked_cells
 from boneage.core.cores import usable_cores
 from boneage.core.csv_files import write_rows
 from boneage.core.errors import BoneAgeError, UsageError
@@ -30,7 +30,7 @@ from boneage.imaging.archives import close_archives
 from boneage.imaging.walking import find_files
 from boneage.imaging.workers import Readers
 from boneage.inference.predictor import Predictor
-from boneage.model.folder import ModelFolder
+from boneage.model.folder import REGIONAL, ModelFolder
 from boneage.model.runtime import Device
 from boneage.tables.mask_key import key_path, write_key
 from boneage.tables.patient_details import PatientDetails
@@ -55,6 +55,7 @@ def predict_files(
     age: str | Age | None = None,
     height_cm: float | None = None,
     height_reference: HeightReference = "who",
+    regions: bool = False,
     reports: str | Path | None = None,
     dicom_out: str | Path | None = None,
     language: Language = "en",
@@ -65,7 +66,7 @@ def predict_files(
     """Write one row for each image below `inputs`. Called again, it redoes only the rows whose inputs have changed.
 
     `table` is a path or a data frame. `age`, such as "10y3m", and `height_cm` are for a single examination.
-    `shard` = (i, n) takes one of n parts; i may count from 0 or from 1.
+    `regions` adds a column for each region's age. `shard` = (i, n) takes one of n parts; i may count from 0 or from 1.
     """
     roots = [Path(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
     reports, dicom_out = (Path(path) if path else None for path in (reports, dicom_out))
@@ -74,6 +75,13 @@ def predict_files(
     _check_destination(out, [*roots, Path(table) if isinstance(table, str | Path) else None])
     # The first reader starts now, and loads its libraries while the model loads.
     with Readers(min(cores, _MOST_READERS), folder.manifest.preprocessing.working_size) as readers:
+        predictor = Predictor(folder, device=device)
+        if regions and not predictor.has_regions:
+            raise UsageError(f"The model {predictor.identity} gives no regional ages. Leave out --regions, or --model.")
+        # Pages and DICOM pictures show the regions whether or not the table does.
+        reads_regions = predictor.has_regions and bool(regions or reports or dicom_out)
+        if reads_regions:
+            folder.read(REGIONAL)  # a damaged file stops the run here, and does not fail each image in turn
         journal, delivery = Journal(out), Delivery(reports, dicom_out, language, height_reference, folder.identity)
         results = [path for each in delivery.folders for path in each.own_files]
         results += [reports / "index.html"] if reports else []
@@ -89,7 +97,6 @@ def predict_files(
             from boneage.tables.details import read_details
 
             details = read_details(table, options)
-        predictor = Predictor(folder, device=device)
         headers = list(_counted(read_headers(files, readers), "Reading headers", len(files), progress))
         match, names = match_table(details, files, headers), ShownNames(files, headers)
         planned = plan_files(files, headers, match.details, names, shard)
@@ -100,9 +107,13 @@ def predict_files(
         for each in delivery.folders:
             each.leave_to_other_shards(other.shown_id for other in planned if not other.in_shard)
         with journal:
-            keeps_pixels = bool(delivery.folders)
             examiner = Examiner(
-                predictor=predictor, readers=readers, journal=journal, given=given, keeps_pixels=keeps_pixels
+                predictor=predictor,
+                readers=readers,
+                journal=journal,
+                given=given,
+                keeps_pixels=bool(delivery.folders),
+                regions=reads_regions,
             )
             # One thread more than there are cores: one is usually waiting for its reader.
             done, reused, to_check = _work(planned, examiner, delivery, height_reference, cores + 1, progress)
@@ -111,7 +122,8 @@ def predict_files(
     rows = [result.row for _, result in delivered]
     masked = {result.row.id: masked_cells(result.row, each.file.id, each.header) for each, result in delivered}
     write_key(out, {shown: hidden for shown, hidden in masked.items() if hidden})
-    write_rows(out, COLUMNS, map(cells, rows))
+    columns = COLUMNS + (REGION_COLUMNS if regions else [])
+    write_rows(out, columns, (cells(row, columns) for row in rows))
     if delivery.failure:
         raise delivery.failure
     index = None
@@ -122,6 +134,7 @@ def predict_files(
     return BatchSummary(
         path=out,
         rows=rows,
+        columns=columns,
         strays=listing.strays,
         reused=reused,
         undelivered=Counter(result.missing for _, result in delivered if result.missing),

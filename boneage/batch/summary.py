@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boneage.clinical.rows import COLUMNS, PredictionRow
+from boneage.clinical.rows import PredictionRow
 from boneage.tables.account import Account, name_lines
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ class BatchSummary:
 
     path: Path
     rows: list[PredictionRow]
+    # Those of the table that was written.
+    columns: list[str]
     strays: int
     # Rows that an earlier run had finished.
     reused: int
@@ -58,8 +60,9 @@ class BatchSummary:
         """The table that was written."""
         import pandas as pd
 
-        numbers = [column for column in COLUMNS if column.endswith(("_months", "_years", "_score"))]
-        return pd.DataFrame([*map(vars, self.rows)], columns=COLUMNS).astype(dict.fromkeys(numbers, float)).round(2)
+        numbers = [column for column in self.columns if column.endswith(("_months", "_years", "_score"))]
+        table = pd.DataFrame([*map(vars, self.rows)], columns=self.columns)
+        return table.astype(dict.fromkeys(numbers, float)).round(2)
 
     def __repr__(self) -> str:
         counts = f"{self.ok} ok, {self.rejected} rejected, {self.errors} error"

@@ -28,6 +28,10 @@ def predict(
     ] = None,
     height_cm: Annotated[float | None, typer.Option(metavar="CM", help="For one examination: the height.")] = None,
     height_reference: HeightReference = "who",
+    regions: Annotated[
+        bool,
+        typer.Option("--regions", help="Add a column for the age of each of the hand's four regions."),
+    ] = False,
     reports: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a page for each case, and an index.", file_okay=False)
     ] = None,
@@ -66,6 +70,7 @@ def predict(
                 age=age,
                 height_cm=height_cm,
                 height_reference=height_reference,
+                regions=regions,
                 reports=reports,
                 dicom_out=dicom_out,
                 language=language,

@@ -15,16 +15,19 @@ from boneage.clinical.charts.growth_chart import GrowthChart, can_be_charted, gr
 from boneage.clinical.finding import OLDEST_BONE_AGE_MONTHS, Finding
 from boneage.clinical.follow_up import make_visit
 from boneage.clinical.overlay import draw_heat_map
+from boneage.clinical.region_marks import draw_close_up
 from boneage.clinical.summary import Summary, find_for, summarise, word_estimate
 from boneage.clinical.wording import plain, state_finding
 from boneage.clinical.wording.follow_up import word_follow_up, word_visit
 from boneage.clinical.wording.labels import heat_map_caption, research_notice, sex_name, title
 from boneage.clinical.wording.quantities import calendar_date, chronological_age
+from boneage.clinical.wording.regions import word_regions
 from boneage.clinical.wording.statements import Statement
 from boneage.core.files import write_text
 from boneage.core.languages import Catalogue, Language, in_language
 from boneage.imaging.frame import halve
 from boneage.imaging.masking import unless_identifying
+from boneage.inference.prediction import HeatMap
 from boneage.reporting.page import Page, Picture, render
 
 _ = Catalogue(__file__)
@@ -47,12 +50,15 @@ def render_case_page(case: Case, language: Language = "en", *, earlier: Sequence
         leading = summary.reader_finding or summary.finding
         growth_chart = GrowthChart(leading, earlier) if can_be_charted(leading) else None
         page = Page(title=f"{title()} · {case.id}", subtitle=_patient(case))
+        pixels, regions = halve(case.radiograph.pixels, _IMAGE_SIDE), case.prediction.regions
         return render(
             page,
             "clinical/case.html",
             _=_,
             summary=summary,
-            pictures=_pictures(case),
+            pictures=_pictures(pixels, case.prediction.heat_map),
+            regions=regions and word_regions(regions),
+            close_up=regions and draw_close_up(pixels, case.prediction),
             bone_age_chart=draw_bone_age_chart(leading, language, earlier=earlier, model=summary.finding),
             bone_age_caption=bone_age_caption(),
             growth_chart=growth_chart and growth_chart.draw(leading),
@@ -75,8 +81,7 @@ def _patient(case: Case) -> str:
     return " · ".join(f"{label} {value}" for label, value in details.items() if value)
 
 
-def _pictures(case: Case) -> list[Picture]:
-    pixels, heat_map = halve(case.radiograph.pixels, _IMAGE_SIDE), case.prediction.heat_map
+def _pictures(pixels: NDArray, heat_map: HeatMap | None) -> list[Picture]:
     pictures = [_jpeg(_("Radiograph, reduced in size."), pixels)]
     if heat_map is not None:
         overlay = draw_heat_map(halve(pixels, _MAP_SIDE), heat_map)

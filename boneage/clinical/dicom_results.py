@@ -96,6 +96,7 @@ def _inputs(case: Case) -> list[object]:
         header.age and (float(header.age.months), bool(header.age.whole_years)),
         [None if number is None else float(number) for number in numbers],
         signature and (signature.name, signature.signed_at.timestamp()),
+        *(["regions"] if prediction.regions else []),
     ]
 
 

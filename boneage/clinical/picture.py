@@ -1,4 +1,4 @@
-"""The pictures that go to the PACS: a result beside its heat map, or the reason for a refusal."""
+"""The pictures that go to the PACS: a result beside its heat map and regions, or the reason for a refusal."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -11,9 +11,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from boneage.clinical.case import Case
 from boneage.clinical.overlay import draw_heat_map
+from boneage.clinical.region_marks import COLOURS, outline_regions
 from boneage.clinical.summary import Summary, word_estimate
 from boneage.clinical.wording.labels import heat_map_caption, refusal_title, research_notice
+from boneage.clinical.wording.regions import word_regions
 from boneage.core.languages import Catalogue, Language, in_language
+from boneage.inference.prediction import RegionalAges
 
 _ = Catalogue(__file__)
 
@@ -25,18 +28,21 @@ Paragraph = tuple[str, int, tuple[int, int, int]]
 
 def draw_result(case: Case, summary: Summary) -> NDArray[np.uint8]:
     """RGB. It names no patient: a viewer shows that from the header. A reader's bone age leads."""
-    wording = summary.leading
+    wording, regions = summary.leading, case.prediction.regions
     with in_language(summary.language):
         paragraphs: list[Paragraph] = [(wording.figures[0].label, 20, _GREY)]
         paragraphs += [(part, 28, _WHITE) for part in wording.headline.split(" · ")]
         paragraphs += [(line, 17, _AMBER if line in wording.cautions else _WHITE) for line in wording.lines]
         if summary.reader:
             paragraphs.append((word_estimate(summary.finding, summary.model), 17, _GREY))
+        paragraphs += _regional_ages(regions) if regions else []
         notes = [*summary.remarks, *[heat_map_caption()] * (case.prediction.heat_map is not None)]
         paragraphs += [(note, 15, _GREY) for note in notes]
         panel = _set_text([*paragraphs, (research_notice(), 17, _AMBER)], _PANEL_WIDTH)
 
     image = draw_heat_map(case.radiograph.pixels, case.prediction.heat_map, _IMAGE_SIDE)
+    if regions:
+        outline_regions(image, regions)
     picture = np.zeros((max(len(image), len(panel)), image.shape[1] + _PANEL_WIDTH, 3), np.uint8)
     picture[: len(image), :-_PANEL_WIDTH], picture[: len(panel), -_PANEL_WIDTH:] = image, panel
     return picture
@@ -48,6 +54,15 @@ def draw_refusal(reason: str, uid: str, language: Language, *, series: bool = Fa
         subject = _("Series: {uid}", uid=uid) if series else _("Image: {uid}", uid=uid)
         paragraphs = [(refusal_title(), 28, _AMBER), (_("Reason: {reason}", reason=reason[:1000]), 20, _WHITE)]
         return _set_text([*paragraphs, (subject, 13, _GREY), (research_notice(), 15, _GREY)], 720)
+
+
+def _regional_ages(regions: RegionalAges) -> list[Paragraph]:
+    """Each in the colour of its outline."""
+    words = word_regions(regions)
+    paragraphs: list[Paragraph] = [(words.title, 20, _GREY)]
+    paragraphs += [(f"{name}: {age}", 17, COLOURS[region]) for region, name, age in words.ages]
+    paragraphs += [(words.disagreement, 17, _AMBER)] if words.disagreement else []
+    return paragraphs + [(note, 15, _GREY) for note in words.notes]
 
 
 def _set_text(paragraphs: Sequence[Paragraph], width: int) -> NDArray[np.uint8]:

@@ -1,12 +1,14 @@
 """A row of predictions.csv."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from boneage.clinical.finding import OLDEST_BONE_AGE_MONTHS, Finding, make_finding
 from boneage.core.person import HeightReference
 from boneage.imaging.masking import unless_identifying
 from boneage.imaging.radiograph import Header, ImageError, RefusedError
+from boneage.imaging.regions import REGIONS
 from boneage.inference.prediction import Prediction
 from boneage.tables.mask_key import MaskedColumn
 from boneage.tables.patient_details import PatientDetails
@@ -38,9 +40,15 @@ class PredictionRow:
     scanner: str = ""
     reader_bone_age_months: float | None = None
     page: str = ""
+    carpals_months: float | None = None
+    radius_ulna_months: float | None = None
+    metacarpals_months: float | None = None
+    phalanges_months: float | None = None
 
 
-COLUMNS = [field.name for field in fields(PredictionRow)]
+# A table has these after the others, and only if they were asked for.
+REGION_COLUMNS = [f"{region}_months" for region in REGIONS]
+COLUMNS = [field.name for field in fields(PredictionRow) if field.name not in REGION_COLUMNS]
 
 
 def make_row(
@@ -78,6 +86,9 @@ def make_row(
         f"turned upright by {abs(outcome.turned_degrees):.0f} degrees" if outcome.turned else "",
         "inverted grey levels restored" if outcome.inverted else "",
     ]
+    regional: dict[str, Any] = {}
+    if outcome.regions:
+        regional = {f"{age.region}_months": round(age.months, 2) for age in outcome.regions.ages}
     return replace(
         row,
         bone_age_months=round(outcome.bone_age_months, 2),
@@ -86,6 +97,7 @@ def make_row(
         z_score=finding.interpretation.z_score,
         assessment=finding.interpretation.assessment,
         note="; ".join(filter(None, notes)),
+        **regional,
     )
 
 
@@ -128,6 +140,6 @@ class _TwoDecimals(float):
         return f"{self:z.2f}"
 
 
-def cells(row: PredictionRow) -> list[object]:
-    values = (getattr(row, column) for column in COLUMNS)
+def cells(row: PredictionRow, columns: Sequence[str] = COLUMNS) -> list[object]:
+    values = (getattr(row, column) for column in columns)
     return [_TwoDecimals(value) if isinstance(value, float) else value for value in values]

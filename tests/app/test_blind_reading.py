@@ -9,10 +9,11 @@ import numpy as np
 from boneage.app import room
 from boneage.app.records.worklist import Filter, Selection
 from tests.app.rooms import desk_at, hand
+from tests.clinical.samples import make_regions
 from tests.exports import dicom
 
 CHILD = {"PatientID": "730591", "PatientName": "Zyxwvu^Qponml", "PatientBirthDate": "20160615", "PatientSize": 1.4}
-PARTS = ["", "/radiograph", "/overlays/heat-map", "/page", "/sr.dcm", "/sc.dcm"]
+PARTS = ["", "/radiograph", "/overlays/heat-map", "/overlays/regions", "/page", "/sr.dcm", "/sc.dcm"]
 
 
 def test_every_response_is_the_same_whatever_a_sealed_answer_is(tmp_path, library, monkeypatch):
@@ -28,11 +29,12 @@ def test_every_response_is_the_same_whatever_a_sealed_answer_is(tmp_path, librar
 
     def responses(name, months):
         shift = {}
-        stand_in = SimpleNamespace(predict=lambda radiograph: replace(predictor.predict(radiograph), **shift))
+        stand_in = SimpleNamespace(predict=lambda radiograph, regions: replace(predictor.predict(radiograph), **shift))
         with desk_at(tmp_path / name, readers, stand_in) as desk:
             desk.add(earlier)
             desk.set_blind(True)
             shift |= {"bone_age_months": months, "lower_months": months - 15, "upper_months": months + 15}
+            shift["regions"] = make_regions(100, 100, 100, months)
             sent = {"upload": desk.upload(sealed)}
             desk.set_blind(False)
             sent["details"] = desk.post(2, "details", mother_cm=160)

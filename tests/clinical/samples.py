@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,13 @@ from pydicom.uid import ComputedRadiographyImageStorage, ExplicitVRLittleEndian,
 
 from boneage.clinical.case import Case
 from boneage.core.person import Age
+from boneage.imaging.anatomy import VIEW_SHAPE
 from boneage.imaging.frame import Frame
 from boneage.imaging.radiograph import Header, Radiograph
-from boneage.inference.prediction import HeatMap, Prediction
+from boneage.imaging.regions import REGIONS, outlines
+from boneage.inference.prediction import HeatMap, Prediction, RegionalAge, RegionalAges
+from boneage.inference.predictor import Predictor
+from tests.skeleton import POINTS
 
 PIXELS = np.tile(np.linspace(30, 200, 128).astype(np.uint8), (160, 1))
 
@@ -35,6 +40,32 @@ def make_case(
     )
     radiograph = Radiograph(pixels, Header(**{"sex": sex, "age": Age(120.0), **header}))
     return Case(id=id, path=path, radiograph=radiograph, prediction=prediction, reader_bone_age_months=reader)
+
+
+def make_regions(*months, mature=False, points=POINTS, shape=VIEW_SHAPE):
+    """From the ages of the carpals, radius and ulna, metacarpals and phalanges. They disagree beyond 24 months."""
+    ages = tuple(
+        RegionalAge(region, age, tuple(map(tuple, (outline / shape[::-1]).tolist())), mature and region == "carpals")
+        for region, age, outline in zip(REGIONS, months, outlines(points), strict=True)
+    )
+    return RegionalAges(ages, float(np.ptp(months[mature:])), 24.0)
+
+
+def give_regions(monkeypatch, *months, **options):
+    """Make every model, the demo's too, answer with these regional ages. Gives the list of its calls' `regions`."""
+    predict, asked = Predictor.predict, []
+
+    def with_these(self, radiograph, sex=None, *, regions=False):
+        asked.append(regions)
+        return replace(predict(self, radiograph, sex), regions=make_regions(*months, **options) if regions else None)
+
+    monkeypatch.setattr(Predictor, "predict", with_these)
+    monkeypatch.setattr(Predictor, "has_regions", True)
+    return asked
+
+
+def with_regions(case, *months, **options):
+    return replace(case, prediction=replace(case.prediction, regions=make_regions(*months, **options)))
 
 
 def make_dicom(pixels=PIXELS, **attributes):

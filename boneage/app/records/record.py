@@ -1,4 +1,7 @@
-"""One case as it is stored. These classes are the records' format: a change to them needs a migration."""
+"""One case as it is stored.
+
+These classes are the records' format: any change but a new field with a default needs a migration.
+"""
 
 from dataclasses import replace
 from typing import Literal
@@ -10,7 +13,7 @@ from boneage.core.person import Age, HeightReference, Sex
 from boneage.imaging.frame import Frame
 from boneage.imaging.masking import unless_identifying
 from boneage.imaging.radiograph import Header
-from boneage.inference.prediction import HeatMap, Prediction
+from boneage.inference.prediction import HeatMap, Prediction, RegionalAges
 
 State = Literal["incomplete", "refused", "blind", "unread", "signed"]
 RefusalKind = Literal["sex", "rejected", "error"]
@@ -46,6 +49,8 @@ class Answer(_Stored):
     turned_degrees: float
     inverted: bool
     heat_map: tuple[list[list[float]], Frame, tuple[int, ...]] | None
+    # Absent from the answers of a model without regions, and of earlier releases.
+    regions: RegionalAges | None = None
 
     @classmethod
     def of(cls, prediction: Prediction) -> "Answer":
@@ -55,7 +60,7 @@ class Answer(_Stored):
 
     def as_prediction(self) -> Prediction:
         heat = self.heat_map and HeatMap(np.array(self.heat_map[0], np.float32), *self.heat_map[1:])
-        return Prediction(**self.model_dump(exclude={"heat_map"}), heat_map=heat)
+        return Prediction(**self.model_dump(exclude={"heat_map", "regions"}), heat_map=heat, regions=self.regions)
 
 
 class Refusal(_Stored):

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from boneage.app import exports
 from boneage.app.errors import NoSuchCaseError
-from boneage.app.web.overlays import OVERLAYS
+from boneage.app.web.overlays import overlays_of
 from boneage.app.web.parameters import TheRecord, TheRoom
 from boneage.core.languages import Catalogue
 from boneage.imaging.frame import shrink
@@ -33,10 +33,10 @@ def radiograph(room: TheRoom, record: TheRecord) -> Response:
 
 @router.get("/cases/{number}/overlays/{name}")
 def overlay(room: TheRoom, record: TheRecord, name: str) -> Response:
-    if (prediction := record.prediction) is None or name not in OVERLAYS:
+    if (prediction := record.prediction) is None or (layer := overlays_of(prediction).get(name)) is None:
         raise NoSuchCaseError(_("This case has no result of the model's to show."))
-    layer = OVERLAYS[name].draw(prediction, shrink(room.radiograph(record).pixels, _OVERLAY_SIDE).shape)
-    return Response(cv2.imencode(".png", cv2.cvtColor(layer, cv2.COLOR_RGBA2BGRA))[1].tobytes(), media_type="image/png")
+    shape = shrink(room.radiograph(record).pixels, _OVERLAY_SIDE).shape
+    return Response(layer.draw(prediction, shape), media_type=layer.media_type)
 
 
 @router.get("/cases/{number}/page")

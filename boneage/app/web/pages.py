@@ -10,7 +10,7 @@ from boneage.app.records.findings import findings_of
 from boneage.app.records.record import Record
 from boneage.app.records.worklist import Selection, list_cases, place_of
 from boneage.app.room import Room
-from boneage.app.web.overlays import OVERLAYS
+from boneage.app.web.overlays import overlays_of, quarter_turns
 from boneage.app.web.parameters import TheRecord, TheRoom
 from boneage.app.web.rendering import render
 from boneage.clinical.charts.bone_age_chart import bone_age_caption, draw_bone_age_chart
@@ -18,6 +18,7 @@ from boneage.clinical.charts.growth_chart import draw_growth_chart, growth_capti
 from boneage.clinical.summary import report_text
 from boneage.clinical.wording import word_finding
 from boneage.clinical.wording.follow_up import word_follow_up
+from boneage.clinical.wording.regions import word_regions
 from boneage.core.languages import current_language
 
 router = APIRouter()
@@ -52,7 +53,8 @@ def case(request: Request, room: TheRoom, record: TheRecord, selection: TheSelec
         selection=selection,
         place=place_of(room.database, selection, record.number),
         history=room.database.history(record.number),
-        overlays=OVERLAYS if record.prediction else {},
+        overlays=overlays_of(record.prediction),
+        quarters=quarter_turns(record.prediction),
         result=_result(room, record),
     )
 
@@ -71,6 +73,7 @@ def _result(room: Room, record: Record) -> dict[str, object] | None:
         "wording": wording,
         "assessment": findings.leading.interpretation.call,
         "remarks": remarks_on(room, record),
+        "regions": word_regions(prediction.regions) if prediction and prediction.regions else None,
         "model": model if beside else None,
         "text": report_text(wording, beside, language, model=prediction.model if prediction else None),
         "bone_age_chart": draw_bone_age_chart(findings.leading, language, earlier=others, model=beside),

@@ -7,7 +7,7 @@ from babel.dates import format_date
 
 from boneage.app.records.record import Entered, Event, Record
 from boneage.app.records.worklist import Filter
-from boneage.clinical.wording.quantities import completed_months
+from boneage.clinical.wording.quantities import completed_months, short_duration
 from boneage.core.languages import N_, Catalogue, current_language, number
 from boneage.core.person import Age
 
@@ -54,11 +54,6 @@ def filters() -> dict[Filter, str]:
 def reference(record: Record) -> str:
     """What tells a case from the others under its heading, which is the patient ID or else the file's name."""
     return record.header.accession_number or (record.id if record.patient_id else "")
-
-
-def short_duration(months: float) -> str:
-    years, rest = divmod(round(months), 12)
-    return _("{years} y {months} m", years=years, months=rest)
 
 
 def short_age(age: Age) -> str:

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -38,7 +39,8 @@ def open_node(
     with Readers(workers, predictor.working_size) as readers:
         # A reader starts on first use. Use them all now, so that no image waits for one to load its libraries.
         list(map_in_order(readers.header, [settings.folder] * workers, workers))
-        estimator = Estimator(read=readers.read, predict=predictor.predict, model=predictor.identity, workers=workers)
+        predict = partial(predictor.predict, regions=True)
+        estimator = Estimator(read=readers.read, predict=predict, model=predictor.identity, workers=workers)
         with run_node(settings, estimator) as port:
             yield port
 

@@ -22,6 +22,12 @@ def duration(months: float) -> str:
     return _years(years) if years else in_months
 
 
+def short_duration(months: float) -> str:
+    """To the nearest month, such as "8 y 3 m"."""
+    years, rest = divmod(max(round(months), 0), 12)
+    return _("{years} y {months} m", years=years, months=rest)
+
+
 def chronological_age(age: Age | None) -> str:
     """In completed months, or in completed years where no more is known."""
     if age is None:

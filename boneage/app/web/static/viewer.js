@@ -73,6 +73,7 @@ on("click", "[data-overlay]", (button) => {
     film.appendChild(Object.assign(new Image(), { src: source, alt: "", hidden: true, className: "overlay" }));
   layer.hidden = !layer.hidden;
   button.ariaPressed = !layer.hidden;
+  byId(button.dataset.hint).hidden = layer.hidden;
 });
 document.addEventListener("refreshed", () => {
   for (const layer of film.querySelectorAll(".overlay")) layer.remove();
