@@ -77,7 +77,9 @@ def predict_files(
     with Readers(min(cores, _MOST_READERS), folder.manifest.preprocessing.working_size) as readers:
         predictor = Predictor(folder, device=device)
         if regions and not predictor.has_regions:
-            raise UsageError(f"The model {predictor.identity} gives no regional ages. Leave out --regions, or --model.")
+            raise UsageError(
+                f"The model {predictor.identity} gives no regional ages. Leave out --regions, or use another --model."
+            )
         # Pages and DICOM pictures show the regions whether or not the table does.
         reads_regions = predictor.has_regions and bool(regions or reports or dicom_out)
         if reads_regions:
