@@ -10,6 +10,7 @@ from boneage.core.cores import usable_cores
 
 PARTS = [
     "prediction",
+    "jpeg_2000",
     "training",
     "commands",
     "reading_room",

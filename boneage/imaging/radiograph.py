@@ -32,7 +32,8 @@ class Header:
     scanner: str = ""
     # A digest that one child's examinations share. Empty where the header could as well be another child's.
     person_key: str = field(default="", repr=False)
-    # Of the stored pixels, so a corrected header leaves it as it is. Only a reader sets it.
+    # Of the stored pixels, so a corrected header leaves it as it is. Only a reader sets it. Where JPEG 2000 is decoded
+    # at a lower resolution, it is of the compressed stream.
     pixel_digest: str = field(default="", repr=False)
     # Kept only to mask paths that repeat the patient's name or birth date.
     identifying_words: frozenset[str] = field(default=frozenset(), repr=False)

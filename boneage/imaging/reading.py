@@ -26,8 +26,12 @@ if TYPE_CHECKING:
 ImageSource: TypeAlias = "str | os.PathLike[str] | Dataset | Image.Image | NDArray | Radiograph"
 
 
-def as_radiograph(source: ImageSource) -> Radiograph:
-    """Any source by the same grey path as a file. A Radiograph that was read has been that way, and stays as it is."""
+def as_radiograph(source: ImageSource, longest_side: int | None = None) -> Radiograph:
+    """Any source by the same grey path as a file. A Radiograph that was read has been that way, and stays as it is.
+
+    A caller that will `halve` the image to `longest_side` may say so. JPEG 2000 in DICOM then comes already halved,
+    some or all of the way, in a fraction of the time.
+    """
     if isinstance(source, Radiograph):
         if source.header.pixel_digest and source.pixels.dtype == np.uint8 and source.pixels.ndim == 2:
             return source
@@ -38,7 +42,7 @@ def as_radiograph(source: ImageSource) -> Radiograph:
         with _reading(Header()):
             return _from_greys(image_greys(source))
     if isinstance(source, str | os.PathLike):
-        return read_radiograph(source)
+        return _from_file(Path(source), longest_side)
     from pydicom import Dataset
 
     if not isinstance(source, Dataset):
@@ -46,21 +50,15 @@ def as_radiograph(source: ImageSource) -> Radiograph:
             "An image is a path, a pydicom Dataset, a Pillow image, an array or a Radiograph, "
             f"not {type(source).__name__}."
         )
-    return _from_dicom(source)
+    return _from_dicom(source, longest_side)
 
 
 def read_radiograph(path: str | os.PathLike[str]) -> Radiograph:
-    """Read a DICOM file or a picture in this process; `Readers` survives a decoder's crash too.
+    """Read a DICOM file or a picture at full size, in this process; `Readers` survives a decoder's crash too.
 
     Raises UnreadableError or RefusedError. Their messages leave out the path, which may hold the patient's name.
     """
-    path = Path(path)
-    if (kind := kind_of(path)) == "dicom":
-        return _from_dicom(path)
-    with _reading(Header()):
-        if kind != "picture":
-            raise UnreadableError(why_broken(path))
-        return _from_greys(read_picture(read_file(path)))
+    return _from_file(Path(path), None)
 
 
 def peek_header(path: Path) -> Header:
@@ -74,9 +72,18 @@ def peek_header(path: Path) -> Header:
         return Header()
 
 
-def _from_dicom(source: "Path | Dataset") -> Radiograph:
+def _from_file(path: Path, longest_side: int | None) -> Radiograph:
+    if (kind := kind_of(path)) == "dicom":
+        return _from_dicom(path, longest_side)
+    with _reading(Header()):
+        if kind != "picture":
+            raise UnreadableError(why_broken(path))
+        return _from_greys(read_picture(read_file(path)))
+
+
+def _from_dicom(source: "Path | Dataset", longest_side: int | None) -> Radiograph:
     # Here and not above: pydicom is slow to import, and a process that only predicts never needs it.
-    from boneage.imaging.dicom import display, files, geometry, header, pixels
+    from boneage.imaging.dicom import display, files, geometry, header, pixels, reduced
 
     with _reading(Header()):
         dataset = files.open_dicom(source, pixels=False) if isinstance(source, Path) else files.with_syntax(source)
@@ -85,6 +92,10 @@ def _from_dicom(source: "Path | Dataset") -> Radiograph:
         files.check_is_radiograph(dataset)
         if isinstance(source, Path):
             dataset = files.open_dicom(source, pixels=True)
+        if longest_side and (greys := reduced.reduced_greys(dataset, longest_side)) is not None:
+            # Of the stream, so that it is the same at every size.
+            digest = hashlib.sha256(pixels.stream_of(dataset)).hexdigest()[:32]
+            return Radiograph(greys, replace(known, pixel_digest=digest))
         stored = pixels.decode(dataset)
     with _reading(known := replace(known, pixel_digest=_digest(stored))):
         stored, hidden = geometry.within_shutter(dataset, stored)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from boneage.imaging.radiograph import UnreadableError
 
 TRUNCATED = "truncated: the pixel data ends early"
+JPEG_2000_START = b"\xff\x4f\xff\x51"
 _END = b"\xff\xd9"
 _FRAME_HEADERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSLESS, _JPEG_LS = 0xC3, 0xF7
@@ -69,7 +70,7 @@ def _from_the_left(stream: bytes, header: int) -> bool:
 
 def check_jpeg_2000(stream: bytes, rows: int, columns: int) -> None:
     """A code stream, bare or in a JP2 box (ITU-T T.800 A.5.1)."""
-    start = stream.find(b"\xff\x4f\xff\x51")
+    start = stream.find(JPEG_2000_START)
     if start < 0 or len(stream) < start + 24 or _END not in stream[-64:]:
         raise UnreadableError(TRUNCATED)
     right, bottom, left, top = struct.unpack_from(">4L", stream, start + 8)

@@ -42,7 +42,7 @@ class Readers:
             worker.stop()
 
     def read(self, path: Path) -> Radiograph:
-        """As `read_radiograph`."""
+        """As `as_radiograph`, and then `halve`."""
         return self._ask((path.absolute(), self._longest_side))
 
     def header(self, path: Path) -> Header:
@@ -144,9 +144,9 @@ def _serve() -> None:
         try:
             import cv2
 
-            import boneage.imaging.dicom.pixels  # noqa: F401
+            import boneage.imaging.dicom.reduced  # noqa: F401
             from boneage.imaging.frame import halve
-            from boneage.imaging.reading import peek_header, read_radiograph
+            from boneage.imaging.reading import as_radiograph, peek_header
         except Exception as error:
             return answer(f"{type(error).__name__}: {error}")
         os.dup2(complaints.fileno(), 2)
@@ -161,7 +161,7 @@ def _serve() -> None:
             complaints.seek(0)
             complaints.truncate()
             try:
-                radiograph = read_radiograph(path)
+                radiograph = as_radiograph(path, longest_side)
                 complaints.seek(0)
                 if b"Corrupt JPEG" in complaints.read():
                     raise UnreadableError("damaged: the JPEG stream is corrupt", radiograph.header)

@@ -21,6 +21,26 @@ def display(dataset: Dataset, stored: NDArray) -> NDArray[np.uint8]:
         return stretch(from_colour(stored))
 
     codes = stored.view(f"u{stored.itemsize}")
+    return to_8_bits(codes, *_brightness(dataset, stored))
+
+
+def has_surround(dataset: Dataset, stored: NDArray) -> bool:
+    """Whether padding, or one value around the image, is bright or stands far from the image's own values."""
+    codes = stored.view(f"u{stored.itemsize}")
+    shown, flat = _brightness(dataset, stored)
+    rim = np.bincount(np.concatenate([codes[0], codes[-1], codes[:, 0], codes[:, -1]]))
+    flat[rim.argmax()] |= rim.max() > rim.sum() / 4
+    sample = sample_of(codes).ravel()
+    surround, image = shown[sample[flat[sample]]], shown[sample[~flat[sample]]]
+    if not surround.size or not image.size:
+        return bool(surround.size)
+    low, middle, high = np.quantile(image, [0.05, 0.5, 0.95])
+    return bool(surround.max() > middle or surround.min() < low - (high - low) / 2)
+
+
+def _brightness(dataset: Dataset, stored: NDArray) -> tuple[NDArray, NDArray[np.bool_]]:
+    """How bright each possible stored value is shown, and which of them are padding."""
+    codes = stored.view(f"u{stored.itemsize}")
     values = np.arange(256**stored.itemsize, dtype=codes.dtype).view(stored.dtype).astype(np.float64)
     padding = _padding(dataset, values)
     values = _modality(dataset, values)
@@ -29,7 +49,7 @@ def display(dataset: Dataset, stored: NDArray) -> NDArray[np.uint8]:
     # Presentation LUT Shape restates what MONOCHROME1 means; the two together are one inversion.
     if dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
         shown = -shown
-    return to_8_bits(codes, shown, padding)
+    return shown, padding
 
 
 def _padding(dataset: Dataset, values: NDArray) -> NDArray[np.bool_]:

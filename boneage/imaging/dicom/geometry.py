@@ -15,6 +15,13 @@ _PIXEL_SIZES = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacin
 _MOST_ASPECT = 4
 
 
+def is_shown_as_stored(dataset: Dataset) -> bool:
+    """Whether the pixels are square, and no shutter hides any."""
+    shape = (dataset.Rows, dataset.Columns)
+    shown, hidden = within_shutter(dataset, np.broadcast_to(0, shape))
+    return _is_square(_aspect(dataset)) and shown.shape == shape and (hidden is None or not hidden.any())
+
+
 def within_shutter(dataset: Dataset, stored: NDArray) -> tuple[NDArray, NDArray[np.bool_] | None]:
     """The image cut to its Display Shutter (PS3.3 C.7.6.11), and what is still hidden in it.
 
@@ -52,11 +59,15 @@ def _opening(dataset: Dataset, rows: int, columns: int) -> NDArray:
 def with_square_pixels(dataset: Dataset, greys: NDArray) -> NDArray:
     """Enlarged along the axis with the coarser pixels."""
     aspect = _aspect(dataset)
-    if abs(aspect - 1) < 0.01:
+    if _is_square(aspect):
         return greys
     rows, columns = round(greys.shape[0] * max(aspect, 1)), round(greys.shape[1] / min(aspect, 1))
     check_size(rows, columns)
     return cv2.resize(greys, (columns, rows), interpolation=cv2.INTER_CUBIC)
+
+
+def _is_square(aspect: float) -> bool:
+    return abs(aspect - 1) < 0.01
 
 
 def _aspect(dataset: Dataset) -> float:

@@ -56,11 +56,14 @@ def _check_is_padding(dataset: Dataset, expected: int) -> None:
         raise UnreadableError("damaged: more pixel data than the header's rows and columns hold")
 
 
+def stream_of(dataset: Dataset) -> bytes:
+    """The compressed image. Some writers leave out the items that should wrap it."""
+    content = dataset.PixelData
+    return get_frame(content, 0, number_of_frames=1) if content.startswith(_ITEM) else content
+
+
 def _decompress(dataset: Dataset, syntax: uid.UID) -> NDArray:
-    shape, stream = (dataset.Rows, dataset.Columns), dataset.PixelData
-    # Some writers leave out the items that should wrap the stream.
-    if stream.startswith(_ITEM):
-        stream = get_frame(stream, 0, number_of_frames=1)
+    shape, stream = (dataset.Rows, dataset.Columns), stream_of(dataset)
     # JPEG 2000's decoder itself undoes YBR_ICT and YBR_RCT.
     ybr = str(dataset.get("PhotometricInterpretation")).startswith("YBR_FULL")
     if syntax == uid.RLELossless:
