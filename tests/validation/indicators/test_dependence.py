@@ -1,5 +1,6 @@
 import itertools
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -37,10 +38,11 @@ def test_cell_probabilities_agree_with_scipys_multivariate_normal(shares):
     theta[0, [block.loading for block in model.blocks]] = special.ndtri(np.array(shares) / 0.975)
     scales = np.array([1.6, 1.2, 2])
     covariance = np.where(np.eye(3), 1, np.outer(shares, shares)) * np.outer(scales, scales)
-    normal = stats.multivariate_normal(cov=covariance, seed=0, abseps=1e-3, maxpts=1000)
+    np.random.seed(0)
+    cdf = partial(stats.multivariate_normal.cdf, cov=covariance, abseps=1e-3, maxpts=1000)
     edges = [itertools.pairwise([-99, *item["location"]["mean"], 99]) for item in indicators.values()]
     ends = [np.array(cell).T[:, None] - model.ages_years[:, None] for cell in itertools.product(*edges)]
-    by_age = np.array([normal.cdf(high, lower_limit=low) for low, high in ends]) * psi
+    by_age = np.array([cdf(high, lower_limit=low) for low, high in ends]) * psi
     children, everyone = model.cell_probabilities(theta, psi)
     assert everyone[0] == pytest.approx(by_age.sum(axis=1), abs=0.0015)
     assert children[0] == pytest.approx(by_age[:, model.ages_years < 18].sum(axis=1), abs=0.0015)
@@ -78,6 +80,18 @@ def test_the_posterior_agrees_with_simulating_studies_and_keeping_those_with_the
 
 def test_priors_that_move_far_are_sampled_anew(small_posterior):
     assert "reweighted" not in small_posterior.with_shifts((2, 2)).diagnostics.method
+
+
+def test_many_more_people_in_a_two_by_two_table_need_no_more_draws():
+    counts = {("s0", "s0"): 148_000, ("s0", "s1"): 236_000, ("s1", "s0"): 47_000, ("s1", "s1"): 569_000}
+    study = make_study(PAIR, counts, format_version=2, sampler={"draws": 4000, "effective_samples": 400})
+    posterior = sample_posterior(study)
+    assert posterior.diagnostics.method == "importance sampling" and posterior.diagnostics.importance_efficiency > 0.1
+    # Four shares are known to 0.5% from 10,000 people already, so a hundredth of these gives the same posterior.
+    fewer = make_study(PAIR, {cell: count // 100 for cell, count in counts.items()}, format_version=2)
+    for name, found in sample_posterior(fewer).estimates.items():
+        if not name.startswith("n_"):
+            assert posterior.estimates[name].mean == pytest.approx(found.mean, abs=0.15 * found.sd + 1e-9), name
 
 
 def test_without_loadings_the_model_is_the_independent_one():

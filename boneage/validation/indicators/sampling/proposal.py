@@ -15,7 +15,7 @@ from boneage.validation.indicators.sampling.model import POOLED_SCALES, CountMod
 _DRAWN_VARIANCE = 0.9
 # The product of two loadings is so curved a ridge that with 0.9, one draw far along it can outweigh thousands.
 _DRAWN_OF_A_PAIR = 0.98
-_FEW_PEOPLE = 600
+_FEW_PEOPLE, _MANY_PEOPLE = 600, 1000
 _MAX_STEPS = 15
 _CLOSE_ENOUGH = 1.0  # squared SDs from the mode, before a last step
 
@@ -40,6 +40,7 @@ class Proposal:
     def __init__(self, model: CountModel) -> None:
         self.model = model
         self.degrees = model.size + 2  # of freedom, of the Student-t
+        self._is_two_by_two = [block.cuts for block in model.blocks] == [1, 1]
         self.predrawn = np.concatenate([self._scale_difference(), self._loadings()])
         self.screened = len(self._loadings())  # the last rows of `predrawn`
         normal = np.ix_(model.has_normal_prior, model.has_normal_prior)
@@ -56,18 +57,28 @@ class Proposal:
         leaves a short, straight piece of the ridge. In larger tables the counts fix that difference.
         """
         model = self.model
-        if [block.cuts for block in model.blocks] != [1, 1]:
+        if not self._is_two_by_two:
             return np.empty((0, model.size))
         difference = np.diff(np.eye(model.size)[[block.scale for block in model.blocks]], axis=0)
         covariance = difference @ model.prior_covariance
-        return covariance * np.sqrt(_DRAWN_VARIANCE / (covariance @ difference.T))
+        return covariance * np.sqrt(self._drawn(_DRAWN_VARIANCE) / (covariance @ difference.T))
 
     def _loadings(self) -> np.ndarray:
         """Likewise where the counts say little about each loading: they see only a pair's product, or are few."""
         model, pair = self.model, len(self.model.blocks) == 2
         weak = pair or model.counts.sum() <= _FEW_PEOPLE
         columns = [block.loading for block in model.blocks if block.has_loading and weak]
-        return np.sqrt((_DRAWN_OF_A_PAIR if pair else _DRAWN_VARIANCE) * model.prior_covariance[columns])
+        return np.sqrt(self._drawn(_DRAWN_OF_A_PAIR if pair else _DRAWN_VARIANCE) * model.prior_covariance[columns])
+
+    def _drawn(self, share: float) -> float:
+        """More people make the ridges of a two-by-two table thinner, so only a shorter piece of them is straight.
+
+        Without a factor the share stays, so that a version 1 file's seed keeps giving its figures.
+        """
+        people = self.model.counts.sum()
+        if self._is_two_by_two and self.model.study.has_factor and people > _MANY_PEOPLE:
+            return 1 - (1 - share) * _MANY_PEOPLE / people
+        return share
 
     def _bins(self) -> np.ndarray:
         """Neighbouring ages are pooled while looking for the mode, so finely that the counts cannot tell."""
