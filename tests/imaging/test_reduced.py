@@ -15,7 +15,7 @@ from boneage.imaging.frame import halve
 from boneage.imaging.radiograph import UnreadableError
 from boneage.imaging.reading import as_radiograph, read_radiograph
 from boneage.imaging.workers import Readers
-from tests.exports import EXPORTS, convert, dicom
+from tests.exports import EXPORTS, convert, dicom, eight_bits
 
 PIXELS = draw_phantom(120, "male", rows=643)
 SIDE = 400
@@ -73,16 +73,16 @@ def test_a_marker_far_brighter_than_the_hand_does_not_set_the_scale(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "encode",
+    ("pixels", "encode"),
     [
-        lambda pixels: encoded(pixels, reversible=False, level=70),
-        lambda pixels: by_pillow(pixels, tile_size=(101, 128), progression="RPCL"),
+        (PIXELS, lambda pixels: encoded(pixels, reversible=False, level=70)),
+        (eight_bits(PIXELS), lambda pixels: by_pillow(pixels, tile_size=(101, 128), progression="RPCL")),
     ],
     ids=["lossy", "tiled"],
 )
-def test_other_kinds_of_stream(encode, tmp_path):
-    source = dicom(tmp_path / "a.dcm", PIXELS)
-    assert_is_nearly_halved(compressed(source, encode(PIXELS)), source)
+def test_other_kinds_of_stream(pixels, encode, tmp_path):
+    source = dicom(tmp_path / "a.dcm", pixels)
+    assert_is_nearly_halved(compressed(source, encode(pixels)), source)
 
 
 def test_a_high_throughput_stream(tmp_path):
