@@ -12,7 +12,7 @@ from pydicom.encaps import encapsulate, get_frame
 
 from boneage.demo.phantoms import draw_phantom
 from boneage.imaging.frame import halve
-from boneage.imaging.radiograph import UnreadableError
+from boneage.imaging.radiograph import ImageError, UnreadableError
 from boneage.imaging.reading import as_radiograph, read_radiograph
 from boneage.imaging.workers import Readers
 from tests.exports import EXPORTS, convert, dicom, eight_bits
@@ -159,6 +159,19 @@ def test_a_cut_stream_is_an_error_although_the_coarse_bands_are_there(kept, endi
     stream = get_frame(pydicom.dcmread(compressed(source)).PixelData, 0)
     with pytest.raises(UnreadableError):
         as_radiograph(compressed(source, stream[: int(kept * len(stream))] + ending), SIDE)
+
+
+def test_mutated_streams_give_an_image_or_a_reason(tmp_path):
+    source, sound = dicom(tmp_path / "a.dcm", PIXELS), np.frombuffer(encoded(PIXELS), np.uint8)
+    rng = np.random.default_rng(0)
+    with Readers(1, SIDE) as readers:
+        for _ in range(40):
+            stream = sound.copy()
+            stream[rng.integers(0, 150, 2)] = rng.integers(0, 256, 2)
+            try:
+                assert readers.read(compressed(source, stream)).pixels.shape == (321, 257)
+            except ImageError as error:
+                assert str(error) and "crashed" not in str(error)
 
 
 def test_a_stream_of_another_size_than_the_header_is_an_error(tmp_path):
