@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
 from importlib import import_module
@@ -74,6 +75,8 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", module="pydicom")  # they quote header values
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.startswith("cp"):
+        sys.stdout.reconfigure(encoding="utf-8")  # redirected on Windows, whose code pages lack even the minus sign
     try:
         build_app()(arguments, prog_name="boneage")
     except BoneAgeError as error:

@@ -94,7 +94,7 @@ class Predictor:
 
     def _examine(self, radiograph: ImageSource, sex: str | None) -> _Reading:
         given = None if sex is None else require_sex(sex)
-        radiograph = as_radiograph(radiograph)
+        radiograph = as_radiograph(radiograph, self.working_size)
         manifest, settings = self.manifest, self.manifest.preprocessing
         sex = agreed_sex(radiograph.header.sex, given, "the call")
         pixels = halve(radiograph.pixels, self.working_size)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy import CHANGES, predicted
-from boneage import Predictor, Radiograph, RefusedError
+from boneage import Predictor, Radiograph, RefusedError, predict_files
 from boneage.demo.phantoms import draw_phantom
 from boneage.model.folder import BUNDLED
 from tests.exports import EXPORTS, eight_bits
@@ -92,3 +92,9 @@ def test_nine_drawn_hands_in_ten_are_refused(predictor):
         with suppress(RefusedError):
             answered.append(read(predictor, eight_bits(draw_phantom(10 * seed + 15, "male", seed=seed))))
     assert len(answered) <= 2
+
+
+def test_the_library_and_a_batch_give_a_jpeg_2000_file_one_answer(predictor, original, tmp_path):
+    path = EXPORTS["jpeg-2000"](tmp_path / "a.dcm", original.astype(np.uint16) * 16)
+    [row] = predict_files(path, tmp_path / "predictions.csv").rows
+    assert predictor.predict(path).bone_age_months == pytest.approx(row.bone_age_months, abs=0.01)

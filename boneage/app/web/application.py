@@ -1,5 +1,6 @@
 """The routes behind their guard, in the reader's language, with errors as sentences."""
 
+import mimetypes
 from pathlib import Path
 
 from babel import negotiate_locale
@@ -31,6 +32,8 @@ def build_application(room: Room, access: Access, *, following: bool = False) ->
     application.state.room, application.state.following = room, following
     for routes in (pages, uploads, actions, downloads):
         application.include_router(routes.router)
+    # Windows' registry may call scripts plain text, which no browser runs as a module.
+    mimetypes.add_type("text/javascript", ".js")
     application.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (BoneAgeError, RequestValidationError, HTTPException):
         application.add_exception_handler(kind, _explain)

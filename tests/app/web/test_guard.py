@@ -1,9 +1,10 @@
+import mimetypes
 import re
 
 import pytest
 
 from boneage.app.web import actions, downloads, pages, uploads
-from tests.app.rooms import hand
+from tests.app.rooms import desk_at, hand
 
 ROUTES = [
     (method, re.sub(r"{\w+}", "1", route.path))
@@ -15,6 +16,12 @@ ROUTES = [
 
 def statuses(desk, query="", **headers):
     return {desk.client.request(method, path + query, headers=headers).status_code for method, path in ROUTES}
+
+
+def test_scripts_keep_their_type_whatever_the_system_calls_them(tmp_path, library):
+    mimetypes.add_type("text/plain", ".js")
+    with desk_at(tmp_path / "room", *library) as desk:
+        assert desk.client.get("/static/main.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_no_address_answers_without_the_token(desk):
