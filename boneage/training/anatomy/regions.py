@@ -30,12 +30,11 @@ from boneage.training.networks.age import AgeNetwork
 from boneage.training.recipe import Recipe
 
 RECIPE = Recipe(
-    backbone="mobilenetv3_large_100.ra_in1k",
-    shared_epochs=16,
+    backbone="mobilenetv3_small_100.lamb_in1k",
+    shared_epochs=6,
     schedule="restart",
-    batch_size=32,
+    batch_size=6,
     learning_rate=2e-3,
-    drop_path=0.1,
     agreement=1,
 )
 # How far off a landmark may be, as a share of the frame's height: each by itself, and all together.
