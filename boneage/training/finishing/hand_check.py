@@ -38,7 +38,7 @@ def fit_hand_check(
         least_hand=min(0.5, 0.95 * doubtful),
         sure_hand=min(0.99, doubtful / (doubtful + 5 * (1 - doubtful))),
         least_whole=min(0.5, 0.95 * np.quantile(whole, 0.003)),
-        most_second_hand=max(0.5, np.quantile(second_hand, 0.99)),
+        most_second_hand=max(0.3, np.quantile(second_hand, 0.99)),
         most_novelty=np.quantile(novelties, 0.997),
         most_novelty_in_doubt=np.quantile(novelties, 0.99),
         infant_novelty=infant_novelty,
