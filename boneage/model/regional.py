@@ -21,8 +21,11 @@ RegionNetwork = Callable[[NDArray[np.float32], NDArray[np.float32]], NDArray[np.
 def regional_months(
     network: RegionNetwork, pixels: NDArray[np.uint8], placement: Placement, outlines: Sequence[NDArray], sex: Sex
 ) -> NDArray[np.float64]:
+    """For each outline, the mean over its tile and the mirror image."""
     hand, male = frame_hand(pixels, REGION_PREPROCESSING, placement), np.array([sex == "male"], np.float32)
-    return within_range(np.array([network(tile(hand, each)[None, None], male).item() for each in outlines]))
+    tiles = [tile(hand, each)[None, None] for each in outlines]
+    months = [[network(seen, male).item() for seen in (each, each[..., ::-1].copy())] for each in tiles]
+    return within_range(np.mean(months, axis=1))
 
 
 def says_little(region: Region, whole_months: float, sex: Sex) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy import CHANGES, predicted
+from benchmarks.regions import pastings, read_hands
 from boneage import Predictor, Radiograph, RefusedError, predict_files
 from boneage.demo.phantoms import draw_phantom
 from boneage.model.folder import BUNDLED
@@ -98,3 +99,11 @@ def test_the_library_and_a_batch_give_a_jpeg_2000_file_one_answer(predictor, ori
     path = EXPORTS["jpeg-2000"](tmp_path / "a.dcm", original.astype(np.uint16) * 16)
     [row] = predict_files(path, tmp_path / "predictions.csv").rows
     assert predictor.predict(path).bone_age_months == pytest.approx(row.bone_age_months, abs=0.01)
+
+
+def test_each_region_reads_its_own_pixels_and_is_within_a_year(predictor, shared_data):
+    hands = read_hands(predictor, shared_data)
+    assert np.mean([np.abs(hand.months - hand.label_months) for hand in hands], axis=0).max() <= 12
+    host, donor, pasted = pastings(predictor, hands).transpose(1, 2, 0)
+    assert (pasted - host)[0].mean() < 0.7 * (donor - host)[0].mean() < -20
+    assert np.abs(pasted - host)[3].mean() < 2
