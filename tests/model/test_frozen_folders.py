@@ -27,3 +27,11 @@ def test_a_stored_folder_keeps_its_identity_and_its_answers(name, tmp_path):
         for key in ("bone_age_months", "lower_months", "upper_months"):
             # The images span all greys already, since 1145fcb did not stretch those of a PNG.
             assert getattr(result, key) == pytest.approx(getattr(answer, key), abs=0.05)
+
+
+def test_a_stored_folder_of_version_3_keeps_its_regional_ages(tmp_path):
+    for folder in ("trained", "version-2", "version-3"):
+        shutil.copytree(FROZEN / folder, tmp_path, dirs_exist_ok=True)
+    result = Predictor(tmp_path).predict(FROZEN / "phantom-1.png", "male", regions=True)
+    assert result.model == "synthetic-phantom-9543a259c5" and result.regions.usual_range_months == 40.2
+    assert [age.months for age in result.regions.ages] == pytest.approx([47.83, 64.68, 146.51, 52.02], abs=0.5)
