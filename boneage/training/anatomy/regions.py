@@ -24,7 +24,7 @@ from boneage.training.data.folds import CALIBRATION
 from boneage.training.finishing.export import export_member, with_8_bit_weights
 from boneage.training.fitting.age_stages import LabelledHands, age_stage
 from boneage.training.fitting.hardware import Hardware
-from boneage.training.fitting.loop import fit
+from boneage.training.fitting.loop import fit, reporting_to
 from boneage.training.fitting.stage import Example, Stage
 from boneage.training.networks.age import AgeNetwork
 from boneage.training.recipe import Recipe
@@ -49,13 +49,7 @@ def train_regions(rsna: Path, out: Path, *, progress: Progress = silent) -> tupl
     torch.manual_seed(0)
     network = AgeNetwork(RECIPE, pretrained=True)
     stage = region_stage(network, marked, male, months, hardware)
-    fit(
-        network,
-        stage,
-        out / "regions.safetensors",
-        hardware,
-        lambda _, done, steps, __: progress(stage.name, done, steps),
-    )
+    fit(network, stage, out / "regions.safetensors", hardware, reporting_to(progress))
     write_bytes(out / REGIONAL, content := with_8_bit_weights(export_member(network, TILE_SHAPE)))
     return out / REGIONAL, usual_range(content, rows[rows["fold"] == CALIBRATION], model)
 
@@ -98,7 +92,8 @@ def region_stage(
         return frame_hand(marked[row].pixels, REGION_PREPROCESSING, _placement(marked[row]))
 
     def examples(row: int, _epoch: int, rng: np.random.Generator) -> list[Example]:
-        looks = [_tiles(hand_of(row), marked[row].points, rng) for _ in range(2)]
+        hand = hand_of(row)
+        looks = [_tiles(hand, marked[row].points, rng) for _ in range(2)]
         return [(each[None], male[row], months[[row]]) for pair in zip(*looks, strict=True) for each in pair]
 
     hands = LabelledHands(hand_of, male, months)

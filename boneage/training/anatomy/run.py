@@ -24,7 +24,7 @@ from boneage.training.data.labels import read_labels
 from boneage.training.finishing.export import export_finder
 from boneage.training.fitting.age_stages import age_weights
 from boneage.training.fitting.hardware import Hardware
-from boneage.training.fitting.loop import fit
+from boneage.training.fitting.loop import fit, reporting_to
 from boneage.training.fitting.stage import Example, Stage, warm_then_fall
 from boneage.training.recipe import load_recipe
 
@@ -52,7 +52,7 @@ def train_anatomy(rsna: Path, out: Path, *, progress: Progress = silent) -> Path
         spread = _model_labelled(others, count, locator, Network(content).first_output) if count else labelled
         stage = _stage(f"Anatomy, round {number} of {len(ROUNDS)}", scenes, labelled, spread)
         checkpoint = out / f"round-{number}.safetensors"
-        fit(network, stage, checkpoint, hardware, lambda each, done, steps, _: progress(each.name, done, steps))
+        fit(network, stage, checkpoint, hardware, reporting_to(progress))
         write_bytes(path := checkpoint.with_suffix(".onnx"), content := export_finder(network, VIEW_SHAPE))
     return path
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from boneage.core.errors import BoneAgeError
+from boneage.core.progress import Progress
 from boneage.training.fitting.batches import batches, steps_per_epoch
 from boneage.training.fitting.checkpoint import Position, restore, save
 from boneage.training.fitting.hardware import Hardware
@@ -29,6 +30,11 @@ Watcher = Callable[[Stage, int, int, History], None]
 
 class DivergedError(BoneAgeError):
     """The loss is no longer a number, and further steps cannot mend that."""
+
+
+def reporting_to(progress: Progress) -> Watcher:
+    """For a stage that keeps no learning curves."""
+    return lambda stage, done, steps, _: progress(stage.name, done, steps)
 
 
 def fit(network: nn.Module, stage: Stage, checkpoint: Path, hardware: Hardware, watch: Watcher) -> History:

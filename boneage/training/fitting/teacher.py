@@ -11,7 +11,7 @@ from boneage.core.files import atomic_path
 from boneage.core.progress import Progress
 from boneage.training.fitting.age_stages import LabelledHands, age_stage, read_months
 from boneage.training.fitting.hardware import Hardware
-from boneage.training.fitting.loop import fit
+from boneage.training.fitting.loop import fit, reporting_to
 from boneage.training.networks.age import AgeNetwork
 from boneage.training.recipe import Recipe
 
@@ -30,7 +30,7 @@ def taught_months(
         torch.manual_seed(recipe.seed)
         network = AgeNetwork(recipe, pretrained=recipe.pretrained and not checkpoint.exists())
         stage = age_stage("Teacher", network, hands, recipe, hardware, rows=rows, held_out=None)
-        fit(network, stage, checkpoint, hardware, lambda _, done, steps, __: progress(stage.name, done, steps))
+        fit(network, stage, checkpoint, hardware, reporting_to(progress))
         if hardware.leads:
             every = range(len(hands.months))
             months = [read_months(network, hands, every, recipe, hardware, view) for view in recipe.all_views]
