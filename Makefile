@@ -24,7 +24,7 @@ test: $(VENV)/.dev
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
+	npx --yes @biomejs/biome@2.6.13 ci --error-on-warnings
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 

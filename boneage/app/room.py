@@ -44,7 +44,7 @@ _ = Catalogue(__file__)
 
 
 @contextmanager
-def open_room(folder: Path, model: str | Path | None, height_reference: HeightReference) -> Iterator["Room"]:
+def open_room(folder: Path, model: str | Path | None, height_reference: HeightReference) -> Iterator[Room]:
     with writing(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     check_writable(folder)

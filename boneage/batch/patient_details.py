@@ -24,10 +24,10 @@ class TableMatch:
 
     details: Sequence[PatientDetails | None]
     lines_without_file: list[int] = field(default_factory=list)
-    account: "Account | None" = None
+    account: Account | None = None
 
 
-def match_table(table: "DetailsTable | None", files: Sequence[ImageFile], headers: Sequence[Header]) -> TableMatch:
+def match_table(table: DetailsTable | None, files: Sequence[ImageFile], headers: Sequence[Header]) -> TableMatch:
     if table is None:
         return TableMatch([None] * len(files))
     keys = {

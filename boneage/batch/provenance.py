@@ -37,7 +37,7 @@ class Provenance:
             details=digest(salt, header, words, examination.planned.details),
         )
 
-    def is_same_image(self, other: "Provenance") -> bool:
+    def is_same_image(self, other: Provenance) -> bool:
         """Neither UIDs nor pixels decide alone: anonymisers repeat UIDs, and one image may be filed twice."""
         if self.pixels and other.pixels:
             return self.pixels == other.pixels and not set(self.marks).isdisjoint(other.marks)

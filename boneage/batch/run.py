@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from boneage.batch.delivery import Delivered, Delivery, InContext, put_in_context
 from boneage.batch.examining import Examiner
@@ -39,7 +39,6 @@ from boneage.tables.spellings import require_sex
 if TYPE_CHECKING:
     from boneage.tables.table import Source, TableOptions
 
-Item = TypeVar("Item")
 # Each reader holds about 100 MB, and six keep the whole under 1 GB. Shards go beyond that.
 _MOST_READERS = 6
 
@@ -49,8 +48,8 @@ def predict_files(
     out: str | Path,
     *,
     model: str | Path | None = None,
-    table: "Source | None" = None,
-    options: "TableOptions | None" = None,
+    table: Source | None = None,
+    options: TableOptions | None = None,
     sex: str | None = None,
     age: str | Age | None = None,
     height_cm: float | None = None,
@@ -186,7 +185,7 @@ def _check_one_examination(planned: Sequence[PlannedFile]) -> None:
         )
 
 
-def _counted(items: Iterator[Item], step: str, total: int, progress: Progress) -> Iterator[Item]:
+def _counted[Item](items: Iterator[Item], step: str, total: int, progress: Progress) -> Iterator[Item]:
     for done, item in enumerate(items, start=1):
         progress(step, done, total)
         yield item

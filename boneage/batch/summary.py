@@ -56,7 +56,7 @@ class BatchSummary:
         return Counter(row.reason for row in self.rows if row.reason)
 
     @property
-    def predictions(self) -> "pd.DataFrame":
+    def predictions(self) -> pd.DataFrame:
         """The table that was written."""
         import pandas as pd
 

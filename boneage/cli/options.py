@@ -102,7 +102,7 @@ def table_options(
     return decorate
 
 
-def print_account(*accounts: "Account | None") -> None:
+def print_account(*accounts: Account | None) -> None:
     """Say how each table was read. It goes to standard error, so that a command's result can be piped."""
     for account in filter(None, accounts):
         typer.echo(str(account), err=True)

@@ -13,7 +13,7 @@ def usable_cores(cgroup: Path = _CGROUP) -> int:
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
             quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
-        except (OSError, ValueError):  # no such controller, or a quota of "max"
+        except OSError, ValueError:  # no such controller, or a quota of "max"
             continue
         if quota > 0:
             return min(cores, math.ceil(quota / period))

@@ -26,7 +26,7 @@ def write_rows(path: Path, header: Sequence[object], rows: Iterable[Iterable[obj
     write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace"))
 
 
-def write_frame(path: Path, frame: "pd.DataFrame") -> None:
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
     """Write a data frame's columns, without its index."""
     write_rows(path, list(frame.columns), frame.astype(object).where(frame.notna(), None).itertuples(index=False))
 

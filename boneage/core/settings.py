@@ -4,17 +4,16 @@ import difflib
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from boneage.core.errors import BoneAgeError, UsageError
 
-Settings = TypeVar("Settings", bound=BaseModel)
 MAX_BYTES = 5_000_000
 
 
-def load_settings(kind: type[Settings], path: Path, overrides: Iterable[str] = ()) -> Settings:
+def load_settings[Settings: BaseModel](kind: type[Settings], path: Path, overrides: Iterable[str] = ()) -> Settings:
     """Read `path`, apply overrides such as `population.alpha=3`, and list every problem at once."""
     try:
         if path.stat().st_size > MAX_BYTES:

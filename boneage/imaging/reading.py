@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from boneage.imaging.radiograph import Header, ImageError, Radiograph, ReaderSta
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-ImageSource: TypeAlias = "str | os.PathLike[str] | Dataset | Image.Image | NDArray | Radiograph"
+type ImageSource = str | os.PathLike[str] | Dataset | Image.Image | NDArray | Radiograph
 
 
 def as_radiograph(source: ImageSource, longest_side: int | None = None) -> Radiograph:
@@ -81,7 +81,7 @@ def _from_file(path: Path, longest_side: int | None) -> Radiograph:
         return _from_greys(read_picture(read_file(path)))
 
 
-def _from_dicom(source: "Path | Dataset", longest_side: int | None) -> Radiograph:
+def _from_dicom(source: Path | Dataset, longest_side: int | None) -> Radiograph:
     # Here and not above: pydicom is slow to import, and a process that only predicts never needs it.
     from boneage.imaging.dicom import display, files, geometry, header, pixels, reduced
 

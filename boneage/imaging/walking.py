@@ -104,7 +104,7 @@ def _unpacked(path: Path) -> Iterator[Path]:
     """The file itself, or what it holds if it is an archive that can be read."""
     try:
         members = archive_members(path) if is_archive(path) and kind_of(path) == "broken" else None
-    except (UnreadableError, OSError):
+    except UnreadableError, OSError:
         members = None
     yield from [path] if members is None else (each for member in members for each in _unpacked(member))
 

@@ -1,13 +1,11 @@
 """A local recalibration, which `boneage calibrate` adds to a model."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from boneage.core.person import Sex
-
-Months = TypeVar("Months", float, np.ndarray)
 
 
 class Line(BaseModel):
@@ -18,7 +16,7 @@ class Line(BaseModel):
     # A cohort of teenagers says nothing about toddlers, so past its ages the shift grows no further.
     fitted_range_months: tuple[float, float] | None = None
 
-    def at(self, months: Months) -> Months:
+    def at[Months: (float, np.ndarray)](self, months: Months) -> Months:
         within = np.clip(months, *self.fitted_range_months) if self.fitted_range_months else months
         corrected: Any = np.maximum(months + (self.slope - 1) * within + self.intercept_months, 0)
         return corrected
@@ -40,7 +38,9 @@ class Correction(BaseModel):
     def line(self, sex: Sex) -> Line:
         return self.male if sex == "male" else self.female
 
-    def apply(self, sex: Sex, months: Months, lower: Months, upper: Months) -> tuple[Months, Months, Months]:
+    def apply[Months: (float, np.ndarray)](
+        self, sex: Sex, months: Months, lower: Months, upper: Months
+    ) -> tuple[Months, Months, Months]:
         """The corrected bone age and bounds, none below zero. `lower` may have been clipped at zero."""
         corrected = self.line(sex).at(months)
         below, above = interval_arms(months, lower, upper)
@@ -48,7 +48,7 @@ class Correction(BaseModel):
         return corrected, new_lower, corrected + self.interval_scale * above
 
 
-def interval_arms(months: Months, lower: Months, upper: Months) -> tuple[Months, Months]:
+def interval_arms[Months: (float, np.ndarray)](months: Months, lower: Months, upper: Months) -> tuple[Months, Months]:
     """How far an interval reaches down and up. One that was clipped at zero reached as far down as up."""
     below: Any = np.where(lower <= 0, np.maximum(months - lower, upper - months), months - lower)
     return below, upper - months

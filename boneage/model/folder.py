@@ -76,7 +76,7 @@ class ModelFolder:
             raise BoneAgeError(f"{self.path / name} is damaged, or belongs to another model.")
         return content
 
-    def with_correction(self, correction: Correction, out: Path) -> "ModelFolder":
+    def with_correction(self, correction: Correction, out: Path) -> ModelFolder:
         """Write a copy of this model, with one more local correction, to the new folder `out`."""
         if (out / MANIFEST).exists():
             raise UsageError(f"{out} already holds a model. Choose a new folder for --out.")

@@ -48,7 +48,7 @@ def conformal_quantile(scores: NDArray, coverage: float) -> float:
 
 
 def _terms(months: ArrayLike, sd: ArrayLike, spread: ArrayLike, male: ArrayLike) -> NDArray:
-    by_age = [np.interp(months, _KNOTS_MONTHS, knot) for knot in np.eye(len(_KNOTS_MONTHS))]  # type: ignore[arg-type]
+    by_age = [np.interp(months, _KNOTS_MONTHS, knot) for knot in np.eye(len(_KNOTS_MONTHS))]
     doubt = [3 * np.log(np.divide(sd, 10) + 0.05), np.log(np.add(spread, 1))]
     return np.stack([np.ones_like(by_age[0]), *doubt, np.subtract(male, 0.5), *by_age], axis=-1)
 

@@ -68,7 +68,7 @@ class ReportFolder:
         caption = self._number(_("Table {number}. {caption}"), table.caption)
         return replace(table, caption=caption, rows=table.rows[:rows_on_page]).grid()
 
-    def data(self, name: str, frame: "pd.DataFrame", *, private: bool = False) -> None:
+    def data(self, name: str, frame: pd.DataFrame, *, private: bool = False) -> None:
         """Add table-`name`.csv, which the page does not show. One that holds an id or free text must be `private`."""
         self.frames[f"{PRIVATE}/{name}" if private else name] = frame
         self._tables[(self.path / PRIVATE if private else self.path) / f"table-{name}.csv"] = frame

@@ -54,7 +54,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class SideBySide:
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 Block = Text | Bullets | Grid | Picture | SideBySide

@@ -35,7 +35,7 @@ class Number:
     def parts(self) -> tuple[float | None, ...]:
         """The value, and for a kind of figure that has an interval, its two ends."""
         if self.figure is None or isinstance(self.figure, float | int | Real):
-            return (self.figure,)  # type: ignore[return-value]
+            return (self.figure,)
         return self.figure.value, *(self.figure.interval or (None, None))
 
     def __str__(self) -> str:
@@ -63,7 +63,7 @@ class ResultTable:
                 row[0] = ""
         return Grid(self.caption, self.header, rows, self.note, self.labels)
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """A figure with an interval becomes three columns. A share is a fraction."""
         import pandas as pd
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args, get_type_hints
+from typing import Literal, get_args, get_type_hints
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ from boneage.tables.ids import clean_id
 from boneage.tables.roles import columns_for, role_named, roles_of
 from boneage.tables.spellings import Unit, fold
 
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 # What could be a name, an id or a date: a word that is no unit, a long number, or three numbers in a row.
 # Control characters go too, since they would reach the terminal.
 _PERSONAL = re.compile(
@@ -79,7 +79,7 @@ class Table:
     chronological_ages, study_months = chronological.chronological_ages, dates.study_months
     heights_cm, weights_kg = measurements.heights_cm, measurements.weights_kg
 
-    def with_cells(self, cells: pd.DataFrame) -> "Table":
+    def with_cells(self, cells: pd.DataFrame) -> Table:
         """Some of the rows or columns, with the same account."""
         return replace(self, cells=cells)
 

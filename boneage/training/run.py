@@ -117,7 +117,7 @@ class _Run:
         male, months = (self.rows["sex"] == "male").to_numpy(np.float32), self.rows["months"].to_numpy(np.float32)
         return LabelledHands(self.cache.hand, male, months, self.taught_months)
 
-    def with_teacher(self) -> "_Run":
+    def with_teacher(self) -> _Run:
         rows, checkpoints = self._training_rows(CALIBRATION), self.folder.checkpoints
         months = taught_months(self.hands, rows, self.recipe, self.hardware, checkpoints, self.cache.progress)
         return replace(self, taught_months=months)

@@ -32,7 +32,7 @@ class StudyPlan:
     sizes: list[StudySize]
 
     @property
-    def tables(self) -> dict[str, "pd.DataFrame"]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         import pandas as pd
 
         return {"sizes": pd.DataFrame(map(asdict, self.sizes))}

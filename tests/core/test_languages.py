@@ -41,8 +41,8 @@ def test_no_message_hides_from_the_catalogues():
         text = path.read_text(encoding="utf-8")
         if "Catalogue(__file__)" in text and path.name != "languages.py":
             assert catalogue_path(str(path), "en").is_relative_to(PACKAGE)
-            # Babel sees no call inside an f-string before Python 3.12, and an f-string is never a message.
-            assert not re.search(r"""\bf"[^"\n]*\{[^}"\n]*\b_[.(]\w*\(?'|\b_(\.\w+)?\(\s*f["']""", text), path
+            # An f-string is never a message.
+            assert not re.search(r"""\b_(\.\w+)?\(\s*f["']""", text), path
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ class _ModelFile(BaseModel):
                 and set(model.folds) == set(range(len(model.on_all_without_fold)))
                 and all(fit.scores(model.features, model.values[:1]).shape == (1, groups) for fit in fits)
             )
-        except (IndexError, TypeError, ValueError):
+        except IndexError, TypeError, ValueError:
             whole = False
         if not whole:
             raise ValueError("its parts do not fit together")

@@ -53,7 +53,7 @@ class Answer(_Stored):
     regions: RegionalAges | None = None
 
     @classmethod
-    def of(cls, prediction: Prediction) -> "Answer":
+    def of(cls, prediction: Prediction) -> Answer:
         heat = prediction.heat_map
         plain = heat and (heat.cells.tolist(), heat.frame, heat.image_shape)
         return cls.model_validate(vars(prediction) | {"heat_map": plain})
@@ -139,7 +139,7 @@ class Record(_Stored):
             return "incomplete" if self.refusal.kind == "sex" else "refused"
         return "blind" if self.sealed else "unread"
 
-    def changed(self, **changes: object) -> "Record":
+    def changed(self, **changes: object) -> Record:
         return self.model_copy(update=changes)
 
 

@@ -90,7 +90,7 @@ def _add(room: Room, file: ImageFile, file_name: str, reader: str) -> dict[str, 
             record, new = room.add(source, file_name, reader)
     except BoneAgeError as error:
         return {"problem": word_reason(str(error))}
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except zipfile.BadZipFile, zlib.error, EOFError:
         return {"problem": _("A file in the ZIP is damaged.")}
     return {"outcome": "added" if new else "duplicate", "number": record.number}
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from boneage.core.languages import current_language
-
-Words = TypeVar("Words")
 
 
 class KeyFigure(NamedTuple):
@@ -27,7 +25,7 @@ class Statement(NamedTuple):
     caution: bool = False
 
 
-def cache_by_language(write: Callable[..., Words]) -> Callable[..., Words]:
+def cache_by_language[Words](write: Callable[..., Words]) -> Callable[..., Words]:
     """For words that recur: a case page words every month that a reader might type."""
     cached = lru_cache(maxsize=2048)(lambda language, *arguments: write(*arguments))
 

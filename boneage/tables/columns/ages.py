@@ -33,17 +33,17 @@ class UnknownUnitError(BoneAgeError):
     """A column's bare numbers may be months or years."""
 
 
-def ages_months(table: "Table", column: str, bare_unit: Unit | None, *, option: str = "--age-unit") -> pd.Series:
+def ages_months(table: Table, column: str, bare_unit: Unit | None, *, option: str = "--age-unit") -> pd.Series:
     """Ages in months. A bare number is in the unit that the column's name gives, else in `bare_unit`."""
     return read_ages(table, column, bare_unit, option=option)["months"]
 
 
-def bone_ages_months(table: "Table", column: str) -> pd.Series:
+def bone_ages_months(table: Table, column: str) -> pd.Series:
     """Bone ages, which are in months unless something says otherwise. A range counts as its midpoint."""
     return read_bone_ages(table, column)["months"]
 
 
-def read_bone_ages(table: "Table", column: str, *, computed: bool = False) -> pd.DataFrame:
+def read_bone_ages(table: Table, column: str, *, computed: bool = False) -> pd.DataFrame:
     """`months`, and `is_range`. A `computed` column is a model's, so that nobody typed 12.6 for 12 y 6 m in it."""
     unit = table.options.bone_age_unit
     # The option speaks of the columns that leave a doubt, so that readings in years can meet predictions in months.
@@ -56,7 +56,7 @@ def read_bone_ages(table: "Table", column: str, *, computed: bool = False) -> pd
 
 
 def read_ages(
-    table: "Table", column: str, bare_unit: Unit | None, *, option: str, bone_ages: bool = False, computed: bool = False
+    table: Table, column: str, bare_unit: Unit | None, *, option: str, bone_ages: bool = False, computed: bool = False
 ) -> pd.DataFrame:
     """`months`, `whole_years` (true where a cell gives only completed years) and `is_range`."""
     if (split := split_age(table, column)) is not None:
@@ -83,7 +83,7 @@ def read_ages(
     return pd.DataFrame({"months": typed.fillna(months), "whole_years": whole_years, "is_range": cells["width"] > 0})
 
 
-def _parse(table: "Table", column: str, text: pd.Series, bone_ages: bool) -> pd.DataFrame:
+def _parse(table: Table, column: str, text: pd.Series, bone_ages: bool) -> pd.DataFrame:
     """Each cell's `middle` and `width`: in months where it `has_unit`, else as written."""
     numbers = small_number(text)
     worded = (numbers.isna() & (text != "")).to_numpy()
@@ -112,7 +112,7 @@ def _parse_words(text: str, bone_age: bool) -> tuple[float, float, bool, bool] |
 
 
 def _unit_of_bare_cells(
-    table: "Table", column: str, cells: pd.DataFrame, bare: pd.Series, option: str, bone_ages: bool
+    table: Table, column: str, cells: pd.DataFrame, bare: pd.Series, option: str, bone_ages: bool
 ) -> Unit:
     """12.5 among `13 anos` and `8a6m` is in years. Otherwise a bone age is in months, and any other age must say."""
     small, worded = bare & (cells["middle"] < _ADULT_YEARS), cells["middle"][cells["has_unit"]]

@@ -24,7 +24,7 @@ _TOLERANCE_MONTHS = 1.5
 _PLACEHOLDER_BIRTHS = pd.to_datetime(["1970-01-01", "1980-01-01"])
 
 
-def chronological_ages(table: "Table") -> pd.DataFrame | None:
+def chronological_ages(table: Table) -> pd.DataFrame | None:
     """`months` and `whole_years` (true where only completed years are known). A row at odds with itself has no age."""
     if (ages := ages_and_errors(table)) is None:
         return None
@@ -33,7 +33,7 @@ def chronological_ages(table: "Table") -> pd.DataFrame | None:
     return ages.drop(columns="error")
 
 
-def ages_and_errors(table: "Table") -> pd.DataFrame | None:
+def ages_and_errors(table: Table) -> pd.DataFrame | None:
     """As `chronological_ages`, with each row's `error` in words, or ""."""
     column, dated = table.find("chronological_age"), _ages_from_dates(table)
     if column is None and dated is None:
@@ -49,7 +49,7 @@ def ages_and_errors(table: "Table") -> pd.DataFrame | None:
     return pd.DataFrame({"months": months, "whole_years": whole & dated.isna(), "error": error})
 
 
-def _stated_ages(table: "Table", column: str, dated: pd.Series | None) -> tuple[pd.Series, pd.Series]:
+def _stated_ages(table: Table, column: str, dated: pd.Series | None) -> tuple[pd.Series, pd.Series]:
     try:
         ages = read_ages(table, column, table.options.age_unit, option="--age-unit")
     except UnknownUnitError:
@@ -70,7 +70,7 @@ def _stated_ages(table: "Table", column: str, dated: pd.Series | None) -> tuple[
     return months, whole
 
 
-def _unit_by_comparison(table: "Table", column: str, dated: pd.Series | None) -> Unit | None:
+def _unit_by_comparison(table: Table, column: str, dated: pd.Series | None) -> Unit | None:
     """The unit in which bare ages are close to the same rows' dates or bone ages."""
     stated, known = small_number(table.cells[column]), dated
     aside = replace(table, account=Account())
@@ -89,7 +89,7 @@ def _unit_by_comparison(table: "Table", column: str, dated: pd.Series | None) ->
     return None
 
 
-def _ages_from_dates(table: "Table") -> pd.Series | None:
+def _ages_from_dates(table: Table) -> pd.Series | None:
     """Months, with NaN for the birth dates that registration desks and anonymisers make up."""
     table.account.sought_roles |= {"birth_date", "study_date"}
     if not (table.peek("birth_date") and table.peek("study_date")):

@@ -25,7 +25,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-./ ]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
-def read_dates(table: "Table", columns: list[str]) -> list[pd.Series]:
+def read_dates(table: Table, columns: list[str]) -> list[pd.Series]:
     """Dates, with the order of day and month settled by all these columns together."""
     texts = [table.cells[column].map(cache(_without_time)) for column in columns]
     day_first = _day_first(table, columns, {value for text in texts for value in text.unique()})
@@ -39,7 +39,7 @@ def read_dates(table: "Table", columns: list[str]) -> list[pd.Series]:
     return dates
 
 
-def study_months(table: "Table") -> pd.Series:
+def study_months(table: Table) -> pd.Series:
     """Each row's month as YYYY-MM, or "". Dates that cannot be read cost only this, and the account says so."""
     months = pd.Series("", table.cells.index, dtype=str)
     for role in ("study_month", "study_date"):
@@ -70,7 +70,7 @@ def _without_time(text: str) -> str:
     return "" if re.fullmatch(r"[-0./ ]*", plain) or fold(plain) in NOT_RECORDED else plain
 
 
-def _day_first(table: "Table", columns: list[str], values: set[str]) -> bool:
+def _day_first(table: Table, columns: list[str], values: set[str]) -> bool:
     if table.options.date_order:
         return table.options.date_order == "dmy"
     parts = [(int(m[1]), m[2], int(m[3])) for value in values if (m := _YEAR_LAST.fullmatch(value))]

@@ -17,13 +17,13 @@ _TALLEST_M = 2.3
 _FEET_AND_INCHES = re.compile(r"""^(\d) ?(?:['’′]|ft\.?) ?(?:(\d\d?(?:\.\d+)?) ?(?:["”″]|''|in\.?)?)?$""")
 
 
-def heights_cm(table: "Table", column: str) -> pd.Series:
+def heights_cm(table: Table, column: str) -> pd.Series:
     """In the unit that the cell or the column's name gives, else in centimetres or, if all are tiny, in metres."""
     text = measured_cells(table, column).str.replace(_FEET_AND_INCHES, _in_inches, regex=True)
     return _measurements(table, column, text, _CM, "m" if small_number(text).max() < _TALLEST_M else "cm")
 
 
-def weights_kg(table: "Table", column: str) -> pd.Series:
+def weights_kg(table: Table, column: str) -> pd.Series:
     """Weights in the unit that the cell or the column's name gives, else in kilograms."""
     return _measurements(table, column, measured_cells(table, column), _KG, "kg")
 
@@ -32,7 +32,7 @@ def _in_inches(match: re.Match[str]) -> str:
     return f"{12 * int(match[1]) + float(match[2] or 0):g} in"
 
 
-def _measurements(table: "Table", column: str, text: pd.Series, factors: dict[str, float], usual: str) -> pd.Series:
+def _measurements(table: Table, column: str, text: pd.Series, factors: dict[str, float], usual: str) -> pd.Series:
     named = fold(column).rpartition(" ")[2]
     unit = named if named in factors else usual
     parts = text.str.extract(rf"^(-?{NUMBER}(?:e[+-]?\d\d?)?)\s*({'|'.join(factors)})?\.?$", flags=re.IGNORECASE)

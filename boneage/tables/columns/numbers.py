@@ -23,13 +23,13 @@ _NUMBER = {
 }
 
 
-def is_numeric(table: "Table", column: str) -> bool:
+def is_numeric(table: Table, column: str) -> bool:
     """Whether the column has values, and all are numbers."""
     values = set(table.cells[column].unique()) - {""}
     return bool(values) and not any(math.isnan(_either(value, ".")) for value in values)
 
 
-def numbers(table: "Table", column: str) -> pd.Series:
+def numbers(table: Table, column: str) -> pd.Series:
     """Floats, with NaN for a missing value. The decimal mark may be a point or a comma."""
     text = table.cells[column]
     table.account.use(column)
@@ -48,7 +48,7 @@ def small_number(text: pd.Series) -> pd.Series:
     return _each(text, lambda value: _number(value.replace(",", "."), "."))
 
 
-def measured_cells(table: "Table", column: str) -> pd.Series:
+def measured_cells(table: Table, column: str) -> pd.Series:
     """A column of ages or measurements, with the codes of `--missing` made empty."""
     text, codes = table.cells[column], pd.Series(table.options.missing, dtype=str)
     if codes.empty:

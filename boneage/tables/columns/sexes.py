@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from boneage.tables.table import Table
 
 
-def sexes(table: "Table", column: str) -> pd.Series:
+def sexes(table: Table, column: str) -> pd.Series:
     """Each row's "male", "female", or "" where the sex is unknown."""
     table.account.use(column)
     codes = table.cells[column].map({value: _code(value) for value in table.cells[column].unique()})

@@ -24,7 +24,7 @@ def is_months_alone(name: str) -> bool:
     return unit_in_name(name) == "months" and re.fullmatch(r"\d?|e|and|und", column_key(name)) is not None
 
 
-def paired_columns(table: "Table", column: str) -> tuple[str, str] | None:
+def paired_columns(table: Table, column: str) -> tuple[str, str] | None:
     """The column of years and the column of months, if `column` is one of such a pair."""
     names = list(table.cells.columns)
     following = names[names.index(column) + 1 :][:1]
@@ -35,7 +35,7 @@ def paired_columns(table: "Table", column: str) -> tuple[str, str] | None:
     return pair if pair and column in pair else None
 
 
-def split_age(table: "Table", column: str) -> pd.DataFrame | None:
+def split_age(table: Table, column: str) -> pd.DataFrame | None:
     """`months` and `whole_years`, if one column holds the completed years and another the months since."""
     if (pair := paired_columns(table, column)) is None:
         return None
@@ -54,7 +54,7 @@ def split_age(table: "Table", column: str) -> pd.DataFrame | None:
 
 
 def years_point_months(
-    table: "Table", column: str, text: pd.Series, *, bare_are_years: bool, computed: bool
+    table: Table, column: str, text: pd.Series, *, bare_are_years: bool, computed: bool
 ) -> pd.Series:
     """The months of the cells in which 12.11 stands for 12 y 11 m, and NaN elsewhere. Stops where that is unsure."""
     notation, none = table.options.years_notation, pd.Series(np.nan, text.index)

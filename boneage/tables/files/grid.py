@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 
 
-def read_grid(path: Path, options: "TableOptions", account: Account) -> tuple[list[str], list[Row]]:
+def read_grid(path: Path, options: TableOptions, account: Account) -> tuple[list[str], list[Row]]:
     """From a CSV, TSV or Excel file. What is left out goes into the account."""
     content, hidden = _content(path), set()
     if is_workbook := content.startswith(b"PK\x03\x04"):

@@ -47,12 +47,12 @@ class Puppet:
         cv2.polylines(mask, digits, False, (1,), max(round((1 + 2 * widths) * self.finger_width), 1))
         return mask
 
-    def cut_out(self) -> "Puppet":
+    def cut_out(self) -> Puppet:
         """Without the markers and the collimation around it."""
         mask = cv2.blur(self.outline(0.3).astype(np.float32), (5, 5))
         return Puppet(self.greys.clip(0) * mask, self.points)
 
-    def posed(self, turns: NDArray, lengths: NDArray) -> "Puppet":
+    def posed(self, turns: NDArray, lengths: NDArray) -> Puppet:
         """For a cut-out hand. Both are (digit, bone): radians towards the thumb, and the share of its length."""
         grid = (np.indices(np.array(self.greys.shape) // _COARSE)[::-1].transpose(1, 2, 0) + 0.5) * _COARSE
         chains, points = [self.points[digit] for digit in _DIGITS], self.points.copy()

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Image = NDArray[np.float32]
-Step = Callable[[Image, float, Generator], Image]
+type Image = NDArray[np.float32]
+type Step = Callable[[Image, float, Generator], Image]
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -143,7 +143,7 @@ def _as_bytes(image: Image, levels: float) -> NDArray[np.uint8]:
 
 
 def _blurred(image: Image, sigma: float) -> Image:
-    return cv2.GaussianBlur(image, (0, 0), sigma)  # type: ignore[return-value]
+    return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 def _resized(image: NDArray, shape: tuple[int, ...], interpolation: int = cv2.INTER_CUBIC) -> NDArray:

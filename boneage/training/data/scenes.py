@@ -18,7 +18,7 @@ from boneage.imaging.placement import CELL_CENTRES, VIEW_MARGIN, VIEW_SIZE
 from boneage.training.data.equipment import log_uniform
 
 Hand = tuple[NDArray[np.uint8], Frame]
-Image = NDArray[np.float32]
+type Image = NDArray[np.float32]
 _SHAPE = (VIEW_SIZE, VIEW_SIZE)
 _CELLS = np.vstack([CELL_CENTRES, np.ones(CELL_CENTRES.shape[1])])
 # Points of the frame from the fingertips to the wrist. A whole hand has nearly all of them in view.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,7 @@ from boneage.training.networks.age import ExportedMember
 from boneage.training.networks.loading import networks_in
 from boneage.training.recipe import Recipe
 
-Result = TypeVar("Result")
-Rows: TypeAlias = Sequence[int] | NDArray | pd.Index
+type Rows = Sequence[int] | NDArray | pd.Index
 _AGREEMENT_IMAGES = 8
 MOST_DISAGREEMENT_MONTHS = 0.1
 
@@ -70,7 +68,7 @@ class Bench:
         hand_of = hand or self.cache.hand
         return self.each(step, lambda row: run_ensemble(ensemble, hand_of(row), settings, views, male=male[row]), rows)
 
-    def each(self, step: str, work: Callable[[int], Result], rows: Rows) -> list[Result]:
+    def each[Result](self, step: str, work: Callable[[int], Result], rows: Rows) -> list[Result]:
         results = []
         for result in map_in_order(work, rows, self.cache.threads):
             results.append(result)

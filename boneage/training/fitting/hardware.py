@@ -5,7 +5,7 @@ import os
 import platform
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import cv2
 import torch
@@ -14,7 +14,6 @@ import torch.distributed as dist
 from boneage.core.cores import usable_cores
 from boneage.core.errors import BoneAgeError
 
-Value = TypeVar("Value")
 # Batch norm needs this many images in each process for usable statistics.
 _LEAST_SHARE = 8
 
@@ -75,7 +74,7 @@ class Hardware:
         """The batch of all processes together: the recipe's, unless that leaves each too few images."""
         return max(batch_size, self.processes * min(batch_size, _LEAST_SHARE))
 
-    def from_leader(self, value: Value) -> Value:
+    def from_leader[Value](self, value: Value) -> Value:
         """The first process's value, in every process."""
         values = [value]
         if self.processes > 1:

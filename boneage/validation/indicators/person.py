@@ -43,7 +43,7 @@ class PersonResult(AgePosterior):
     cautions: list[str]
     assumes_independence: bool = False
     missing_is_evidence: bool = False
-    account: "Account | None" = None
+    account: Account | None = None
 
     @property
     def prior_name(self) -> str:
@@ -56,7 +56,7 @@ class PersonResult(AgePosterior):
         return min(found), max(found)
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         import pandas as pd
 
         ages = {"age_years": self.ages_years.round(6), "prior": self.prior_shares, "posterior": self.posterior_shares}

@@ -72,18 +72,18 @@ class Posterior(PosteriorSample):
     """A sample that has converged."""
 
     diagnostics: SamplerDiagnostics
-    _shifted: "dict[tuple[float, ...], Posterior | None]" = field(default_factory=dict, repr=False)
+    _shifted: dict[tuple[float, ...], Posterior | None] = field(default_factory=dict, repr=False)
 
     @cached_property
     def estimates(self) -> Estimates:
         return estimate_each(self.values, self.draws.weights)
 
     @cached_property
-    def for_one_person(self) -> "Posterior":
+    def for_one_person(self) -> Posterior:
         study = self.model.study.for_one_person()
         return self if study.has_factor == self.model.study.has_factor else sample_posterior(study)
 
-    def with_shifts(self, shifts_years: tuple[float, ...]) -> "Posterior | None":
+    def with_shifts(self, shifts_years: tuple[float, ...]) -> Posterior | None:
         """With each indicator's location prior moved. None if that does not converge."""
         if shifts_years not in self._shifted:
             study = self.model.study.with_shifts(shifts_years).with_fewer_draws()

@@ -18,7 +18,7 @@ def report_study(
     path: str | Path,
     out: str | Path | None = None,
     *,
-    counts: "Source | None" = None,
+    counts: Source | None = None,
     counts_table: Mapping[str, Any] | None = None,
     overrides: Iterable[str] = (),
     progress: Progress = silent,

@@ -58,7 +58,7 @@ class Study(Strict):
     other_rules: dict[Name, Rule] = Field(default={}, max_length=20)
     robustness: Robustness = Robustness()
     sampler: SamplerSettings = SamplerSettings()
-    _table_counts: "TableCounts | None" = None
+    _table_counts: TableCounts | None = None
 
     @field_validator("format_version")
     @classmethod
@@ -98,7 +98,7 @@ class Study(Strict):
             raise ValueError(f"counts: they add up to {people:,} people, and must be from 1 to {MAX_PEOPLE:,}")
 
     @property
-    def account(self) -> "Account | None":
+    def account(self) -> Account | None:
         """How the table of counts was read, if the counts came from one."""
         return self._table_counts.account if self._table_counts else None
 
@@ -176,7 +176,7 @@ class Study(Strict):
                 )
         return listed.argmax(axis=0)
 
-    def with_shifts(self, shifts_years: Iterable[float]) -> "Study":
+    def with_shifts(self, shifts_years: Iterable[float]) -> Study:
         """The same study with each indicator's location prior moved."""
         moved: dict[str, Any] = {}
         for (name, item), shift in zip(self.indicators.items(), shifts_years, strict=True):
@@ -184,16 +184,16 @@ class Study(Strict):
             moved[name] = item.model_copy(update={"location": location})
         return self.model_copy(update={"indicators": moved})
 
-    def with_factor(self, shared: bool) -> "Study":
+    def with_factor(self, shared: bool) -> Study:
         return self.model_copy(update={"independent": not shared})
 
-    def with_fewer_draws(self) -> "Study":
+    def with_fewer_draws(self) -> Study:
         """For a comparison beside the main result."""
         needed = self.sampler.effective_samples // (2 if self.has_factor else 1)
         sampler = self.sampler.model_copy(update={"draws": self.least_draws // 5, "effective_samples": needed})
         return self.model_copy(update={"sampler": sampler})
 
-    def for_one_person(self) -> "Study":
+    def for_one_person(self) -> Study:
         """Independence overstates the weight of findings that agree, so no file gets it unless it asks for it."""
         return self.with_factor(not self.independent)
 
@@ -227,7 +227,7 @@ def load_study(
     path: str | Path,
     overrides: Iterable[str] = (),
     *,
-    counts: "Source | None" = None,
+    counts: Source | None = None,
     counts_table: Mapping[str, Any] | None = None,
 ) -> Study:
     """Read a study file. `overrides` are as for --set, such as "population.alpha=10".

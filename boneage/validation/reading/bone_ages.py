@@ -42,7 +42,7 @@ class BoneAges:
     def unanswered(self) -> NDArray:
         return np.isnan(sum(self.months[column] for column in self.columns.models))
 
-    def of(self, kept: NDArray) -> "BoneAges":
+    def of(self, kept: NDArray) -> BoneAges:
         return BoneAges(self.columns, {column: m[kept] for column, m in self.months.items()}, self.is_range[kept])
 
 

@@ -86,7 +86,7 @@ class Rows:
         rows = pd.concat([rows.assign(case=pd.array(rows.index + 1, "Int64")), self.unmatched], ignore_index=True)
         return rows[["case", "line", "id", "patient_id", "reason"]]
 
-    def without(self, reasons: NDArray, side: int = 0) -> "Rows":
+    def without(self, reasons: NDArray, side: int = 0) -> Rows:
         """Less the rows whose reason, a message of the catalogue, is not "". They go into the account of `side`."""
         for reason in dict.fromkeys(reasons[reasons != ""].tolist()):
             self.tables[side].account.skip(self.tables[side].cells.index[reasons == reason], reason)

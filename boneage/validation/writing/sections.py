@@ -18,7 +18,7 @@ _ = Catalogue(__file__)
 def opening(findings: Sequence[str], cautions: Sequence[str], reached: Verdict | None = None) -> Section:
     """The first finding takes the colour of the verdict, if one was `reached`."""
     styles = [verdict.style(reached), *["finding"] * (len(findings) - 1)]
-    blocks = [*map(Text, findings, styles), *(Text(text, "caution") for text in cautions)]
+    blocks = [*map(Text, findings, styles, strict=False), *(Text(text, "caution") for text in cautions)]
     return Section(_("Findings"), blocks)
 
 

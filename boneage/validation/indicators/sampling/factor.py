@@ -23,7 +23,7 @@ class Quadrature:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, count: int, reach: float) -> "Quadrature":
+    def of(cls, count: int, reach: float) -> Quadrature:
         nodes = np.linspace(-reach, reach, count)
         return cls(nodes, special.softmax(-(nodes**2) / 2))
 

@@ -32,7 +32,7 @@ class Noise:
     def psi(self) -> np.ndarray:
         return profiles(self.gammas)
 
-    def take(self, rows: np.ndarray | slice) -> "Noise":
+    def take(self, rows: np.ndarray | slice) -> Noise:
         return Noise(self.gammas[rows], self.normals[rows], self.chi_squares[rows])
 
 

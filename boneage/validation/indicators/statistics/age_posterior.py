@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy import interpolate, special
@@ -18,7 +17,6 @@ from boneage.validation.indicators.sampling.model import TINY
 SHIFT_YEARS = 1.0
 _BEYOND_YEARS = 2  # how far below the prior the findings are checked
 
-Key = TypeVar("Key")
 StageBounds = tuple[np.ndarray, np.ndarray]
 """The z of having reached a finding's stage and of having passed it, as (2, draw, age); and each draw's loading."""
 
@@ -69,7 +67,7 @@ class Alternative:
     likelihood_ratio: float
 
     @classmethod
-    def of(cls, change: str, posterior: AgePosterior) -> "Alternative":
+    def of(cls, change: str, posterior: AgePosterior) -> Alternative:
         return cls(change, posterior.probability_under.mean, posterior.likelihood_ratio.value)
 
 
@@ -123,7 +121,7 @@ def log_probability(findings: Sequence[StageBounds]) -> np.ndarray:
     return log_probabilities(dict(enumerate(findings)), [range(len(findings))])[0]
 
 
-def log_probabilities(findings: Mapping[Key, StageBounds], sets: Sequence[Collection[Key]]) -> np.ndarray:
+def log_probabilities[Key](findings: Mapping[Key, StageBounds], sets: Sequence[Collection[Key]]) -> np.ndarray:
     """`log_probability` for each of several sets of the findings, with each finding's share of the work done once."""
     shared = max(map(len, sets)) > 1
     quadrature = factor.FOR_PEOPLE if shared else factor.NO_FACTOR

@@ -47,7 +47,7 @@ class StudyAnalysis:
     with_dependence: Posterior | None
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         """One row a quantity, with its mean, SD and 95% interval."""
         import pandas as pd
 

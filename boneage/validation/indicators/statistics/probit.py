@@ -29,7 +29,7 @@ class StagedAges:
     @classmethod
     def of_people(
         cls, ages_years: np.ndarray, stage_numbers: np.ndarray, stages: list[str], counts: np.ndarray | float = 1
-    ) -> "StagedAges":
+    ) -> StagedAges:
         """From one row for each person, or for each `counts` people. Ages are rounded to 0.01 years."""
         distinct, rows = np.unique(np.round(ages_years, 2), return_inverse=True)
         table = np.zeros((len(distinct), len(stages)))
@@ -42,7 +42,7 @@ class StagedAges:
         used = self.counts[:, self.counts.any(axis=0)]
         return self.ages_years @ used / used.sum(axis=0)
 
-    def merged(self, from_stages: Sequence[str]) -> "StagedAges":
+    def merged(self, from_stages: Sequence[str]) -> StagedAges:
         """With a boundary only before each of `from_stages`."""
         for stage in from_stages:
             if stage not in self.stages[1:]:
@@ -52,7 +52,7 @@ class StagedAges:
         first = self.stages[0] if starts[0] == 1 else f"before {names[0]}"
         return StagedAges(self.ages_years, np.add.reduceat(self.counts, [0, *starts], axis=1), [first, *names])
 
-    def pooled(self, width_years: float) -> "StagedAges":
+    def pooled(self, width_years: float) -> StagedAges:
         """Pooled within bands of age, at their mean age."""
         bands = self.ages_years // width_years
         members = bands == np.unique(bands)[:, None]
@@ -84,7 +84,7 @@ class ProbitFit:
     def bounds(self, ages_years: np.ndarray) -> np.ndarray:
         return with_outer_bounds(self.standardise(ages_years))
 
-    def at_stages(self, from_stages: Sequence[str]) -> "ProbitFit":
+    def at_stages(self, from_stages: Sequence[str]) -> ProbitFit:
         """The same curves, for the boundaries before `from_stages` alone."""
         data = self.data.merged(from_stages)
         kept = [self.data.stages.index(stage) - 1 for stage in data.stages[1:]]
