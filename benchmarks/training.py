@@ -74,7 +74,7 @@ def _measure(scratch: str, case: str, loop: str) -> None:
 def cached_hands(labels: pd.DataFrame, recipe: Recipe, folder: Path) -> LabelledHands:
     """The images of a table of `path`, `male` and `boneage`, framed by the bundled locator."""
     cache = ImageCache(folder, recipe.preprocessing, usable_cores(), silent)
-    if problems := cache.decode(labels.assign(sex="")):
+    if problems := cache.decode(labels.assign(sex="", line=labels.index + 2)):
         raise SystemExit(problems[0])
     cache.preprocess(len(labels), Network(ModelFolder.open().read(LOCATOR)).first_output)
     return LabelledHands(cache.hand, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))

@@ -33,7 +33,7 @@ def library_scores(name, known, sample, new):
         "random_forest": (RandomForestClassifier(20, min_samples_leaf=2, random_state=0), 0.01),
         "catboost": (CatBoostClassifier(**boosting, thread_count=1, verbose=0, allow_writing_files=False), 1e-4),
         "knn": (KNeighborsClassifier(6, weights="distance"), 0.01),
-        "logistic_regression": (LogisticRegression(C=0.2, tol=1e-3), 1e-4),
+        "logistic_regression": (LogisticRegression(alpha=5, tol=1e-3), 1e-4),
         "sgd": (SGDClassifier(loss="log_loss", alpha=0.01, random_state=0), 1e-4),
         "naive_bayes": (GaussianNB(var_smoothing=0.05), 0.01),
     }[name]

@@ -120,7 +120,7 @@ def _neighbours(matrix: NDArray, labels: NDArray) -> scorers.Scorer:
 
 
 def _linear(matrix: NDArray, labels: NDArray, *, sgd: bool) -> scorers.Scorer:
-    line = SGDClassifier(loss="log_loss", alpha=0.01, random_state=0) if sgd else LogisticRegression(C=0.2, tol=1e-3)
+    line = SGDClassifier(loss="log_loss", alpha=0.01, random_state=0) if sgd else LogisticRegression(alpha=5, tol=1e-3)
     line.fit(matrix, labels)
     one_against_rest = sgd and len(line.classes_) > 2
     return scorers.LinearScorer(_for_each_group(line.coef_.T), _for_each_group(line.intercept_), one_against_rest)

@@ -16,7 +16,7 @@ from boneage.tables.account import Account
 
 def summarise(sample: ReferenceSample, comparison: NestedScores, account: Account) -> dict[str, Any]:
     labels, assigned, sets, count = sample.labels, comparison.assigned, comparison.sets, comparison.count
-    precision, recall, f1, sizes = precision_recall_fscore_support(labels, assigned, zero_division=0)
+    precision, recall, f1, sizes = precision_recall_fscore_support(labels, assigned, average=None, zero_division=0)
     likeliest, coverage = comparison.probabilities.argmax(axis=1), coverage_by_group(sets, labels)
     return {
         "n": len(labels),
