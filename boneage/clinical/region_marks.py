@@ -13,6 +13,7 @@ from boneage.clinical.wording.quantities import short_duration
 from boneage.clinical.wording.regions import region_name, regions_title
 from boneage.imaging.anatomy import moved
 from boneage.imaging.frame import Frame, resample
+from boneage.imaging.greys import positive_of
 from boneage.imaging.regions import Region
 from boneage.inference.prediction import Prediction, RegionalAge, RegionalAges
 
@@ -53,7 +54,9 @@ def draw_close_up(pixels: NDArray[np.uint8], prediction: Prediction) -> Markup:
 
     shape = (_CLOSE_UP_ROWS, round(_CLOSE_UP_ROWS * width / height))
     to_image = view.to_image @ Frame(left + width / 2, top + height / 2, width, height).to_image(shape)
-    greys = cv2.convertScaleAbs(resample(~pixels if prediction.inverted else pixels, to_image, shape, fill=0))
+    greys = cv2.convertScaleAbs(
+        resample(positive_of(pixels) if prediction.inverted else pixels, to_image, shape, fill=0)
+    )
     jpeg = base64.b64encode(cv2.imencode(".jpg", greys, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()).decode()
     box = f'x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}"'
     return Markup(

@@ -28,18 +28,28 @@ def to_8_bits(stored: NDArray, shown: NDArray[np.floating], padding: NDArray[np.
         sample = sample[~padding[sample]]
     low, high = _anatomy_range(shown[sample]) if sample.size else (0.0, 1.0)
     table = np.rint((shown - low) * (255 / max(high - low, 1e-9))).clip(0, 255).astype(np.uint8)
-    if padding is not None:
-        table[padding] = 0
-    # A digital shutter is padding that was not declared: one value, brighter than any anatomy, around the image.
-    rim = np.concatenate([stored[0], stored[-1], stored[:, 0], stored[:, -1]])
+    blank = np.zeros(len(table), bool) if padding is None else padding.copy()
+    # A digital shutter is padding that was not declared: one value, beyond any of the anatomy's, around the image.
+    rim = _rim(stored)
     shutter = np.bincount(rim).argmax()
-    if shown[shutter] > high and (rim == shutter).mean() > 0.5:
-        table[shutter] = 0
+    blank[shutter] |= not low <= shown[shutter] <= high and (rim == shutter).mean() > 0.5
+    if (blank | (table == 0) | (table == 255))[rim].mean() > 0.5:
+        table = table.clip(1, 254)  # so that `positive_of` can tell a blank surround from a negative's densest bone
+    table[blank] = 0
     # In bands, since `take` widens its indices to 64 bits: these stay in the cache.
     greys = np.empty(stored.shape, np.uint8)
     for row in range(0, len(stored), 32):
         table.take(stored[row : row + 32], out=greys[row : row + 32], mode="wrap")
     return greys
+
+
+def positive_of(negative: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A blank surround stays black."""
+    return ~negative * (negative > 0) if (_rim(negative) == 0).mean() > 0.5 else ~negative
+
+
+def _rim(pixels: NDArray) -> NDArray:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
 def _anatomy_range(values: NDArray) -> tuple[float, float]:

@@ -6,13 +6,14 @@ hand's frame. The first view is the whole image; each later one is the frame fou
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from boneage.imaging.frame import Frame, resample, shrink
+from boneage.imaging.greys import positive_of
 
 VIEW_SIZE = 128
 CELL_SIZE = 16
@@ -71,6 +72,18 @@ def locate(pixels: NDArray[np.uint8], locator: Locator) -> Placement:
     return Placement(
         Frame.from_matrix(enlarge @ frame.matrix), inverted, looks[-1].hand, looks[-1].whole, looks[0].second_hand
     )
+
+
+def locate_in_positive(pixels: NDArray[np.uint8], locator: Locator) -> tuple[NDArray[np.uint8], Placement, bool]:
+    """The image with its bones bright, its hand, and whether it was a negative.
+
+    The hand is sought again in a negative's positive, since even the rounding of a thumbnail moves the frame.
+    """
+    placement = locate(pixels, locator)
+    if not placement.inverted:
+        return pixels, placement, False
+    again = locate(positive := positive_of(pixels), locator)
+    return positive, replace(placement, inverted=False) if again.inverted else again, True
 
 
 def _count_votes(cells: NDArray[np.float32]) -> Placement:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from boneage.core.person import Sex
 from boneage.imaging.anatomy import Anatomy, find_anatomy
 from boneage.imaging.frame import halve
-from boneage.imaging.placement import Placement, locate
+from boneage.imaging.placement import Placement, locate_in_positive
 from boneage.imaging.preprocessing import FramedHand, frame_hand
 from boneage.imaging.radiograph import RefusedError, UnknownSexError, agreed_sex
 from boneage.imaging.reading import ImageSource, as_radiograph
@@ -33,6 +33,7 @@ class _Reading(NamedTuple):
     hand: FramedHand
     pixels: NDArray[np.uint8]
     anatomy: Anatomy | None
+    inverted: bool
 
 
 class Predictor:
@@ -83,7 +84,7 @@ class Predictor:
             sex=sex,
             model=self.identity,
             turned_degrees=placement.degrees,
-            inverted=placement.inverted,
+            inverted=reading.inverted,
             heat_map=HeatMap(found.heat, manifest.preprocessing.crop_of(reading.hand.frame), reading.pixels.shape),
             regions=self._regional_ages(reading) if regions else None,
         )
@@ -99,7 +100,7 @@ class Predictor:
         sex = agreed_sex(radiograph.header.sex, given, "the call")
         pixels = halve(radiograph.pixels, self.working_size)
         refusal.check_not_blank(pixels)
-        placement = locate(pixels, self._locator)
+        pixels, placement, inverted = locate_in_positive(pixels, self._locator)
         refusal.check_one_hand(placement, manifest.hand_check)
         anatomy = find_anatomy(pixels, placement, self._anatomy.first_output) if self._anatomy else None
         fault = manifest.anatomy_check.fault(anatomy) if manifest.anatomy_check and anatomy else None
@@ -112,7 +113,7 @@ class Predictor:
         hand = frame_hand(pixels, settings, placement)
         found = run_ensemble(self._ensemble, hand, settings, manifest.all_views, male=sex == "male")
         refusal.check_novelty(self._novelty(found.features), found.months, placement, manifest.hand_check)
-        return _Reading(found, sex, placement, hand, pixels, anatomy)
+        return _Reading(found, sex, placement, hand, pixels, anatomy, inverted)
 
     def _regional_ages(self, reading: _Reading) -> RegionalAges | None:
         usual, sex, whole = self.manifest.usual_regional_range_months, reading.sex, reading.found.months

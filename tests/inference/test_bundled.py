@@ -107,3 +107,11 @@ def test_each_region_reads_its_own_pixels_and_is_within_a_year(predictor, shared
     host, donor, pasted = pastings(predictor, hands).transpose(1, 2, 0)
     assert (pasted - host)[0].mean() < 0.7 * (donor - host)[0].mean() < -20
     assert np.abs(pasted - host)[3].mean() < 2
+
+
+def test_a_negative_gives_its_positives_bone_age(predictor, original):
+    pixels = cv2.normalize(cv2.resize(original, None, fx=0.4, fy=0.4), None, 0, 255, cv2.NORM_MINMAX)
+    pixels[:20, :20], pixels[:20, -20:] = 0, 255  # so that no grey is rounded
+    positive, negative = (predictor.predict(each, "male") for each in (pixels, ~pixels))
+    assert negative.inverted and not positive.inverted
+    assert negative.bone_age_months == pytest.approx(positive.bone_age_months, abs=0.001)

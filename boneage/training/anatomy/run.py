@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from boneage.core.files import write_bytes
 from boneage.core.progress import Progress, silent
 from boneage.imaging.anatomy import VIEW_SHAPE, AnatomyNetwork, find_anatomy
-from boneage.imaging.placement import Locator, Placement, locate
+from boneage.imaging.placement import Locator, Placement, locate_in_positive
 from boneage.imaging.reading import read_radiograph
 from boneage.model.folder import LOCATOR, ModelFolder
 from boneage.model.runtime import Network
@@ -64,9 +64,7 @@ def rsna_rows(rsna: Path) -> pd.DataFrame:
 
 
 def framed(path: Path, locator: Locator) -> tuple[NDArray[np.uint8], Placement]:
-    pixels = read_radiograph(path).pixels
-    placement = locate(pixels, locator)
-    return ~pixels if placement.inverted else pixels, replace(placement, inverted=False)
+    return locate_in_positive(read_radiograph(path).pixels, locator)[:2]
 
 
 def _model_labelled(rows: pd.DataFrame, count: int, locator: Locator, network: AnatomyNetwork) -> list[MarkedHand]:
