@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 VENV ?= .venv
 BIN := $(VENV)/bin
 OUT ?= demo-out
