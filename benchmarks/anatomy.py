@@ -11,7 +11,7 @@ from benchmarks.inputs import refusal_of
 from benchmarks.measuring import print_header, print_row, seconds_each
 from boneage import Predictor, read_radiograph
 from boneage.imaging.anatomy import find_anatomy
-from boneage.imaging.placement import locate
+from boneage.imaging.placement import locate, locate_in_positive
 from boneage.model.folder import ANATOMY, LOCATOR, ModelFolder
 from boneage.model.runtime import Network
 from boneage.training.anatomy.joints import LABELLED, read_joints
@@ -27,8 +27,8 @@ def run(data: Path, scratch: Path) -> None:
     locator, network = (Network(model.read(name)).first_output for name in (LOCATOR, ANATOMY))
 
     def find(path: Path) -> np.ndarray:
-        pixels = read_radiograph(path).pixels
-        return find_anatomy(pixels, locate(pixels, locator), network).points / pixels.shape[::-1]
+        pixels, placement, _ = locate_in_positive(read_radiograph(path).pixels, locator)
+        return find_anatomy(pixels, placement, network).points / pixels.shape[::-1]
 
     _print_joints(data / "rsna", find)
     print_header("images", "refused", "commonest reasons")

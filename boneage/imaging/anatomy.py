@@ -48,13 +48,14 @@ class Anatomy:
 
 
 def find_anatomy(pixels: NDArray[np.uint8], placement: Placement, network: AnatomyNetwork) -> Anatomy:
+    """In an image with its bones bright."""
     height = placement.frame.height * VIEW_MARGIN
     window = replace(placement.frame, width=height * VIEW_SHAPE[1] / VIEW_SHAPE[0], height=height)
     small = shrink(pixels, round(max(pixels.shape) * min(1.5 * VIEW_SHAPE[0] / height, 1)))
     to_image = window.to_image(VIEW_SHAPE)
     to_small = np.diag([*np.divide(small.shape, pixels.shape)[::-1], 1]) @ to_image
     view = resample(small, to_small, VIEW_SHAPE, fill=float(np.median(small[::4, ::4])))
-    found = read_maps(network(locator_input(-view if placement.inverted else view)[None])[0])
+    found = read_maps(network(locator_input(view)[None])[0])
     return replace(found, points=moved(found.points, to_image))
 
 

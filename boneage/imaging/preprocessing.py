@@ -111,9 +111,7 @@ class FramedHand:
 
 
 def frame_hand(pixels: NDArray[np.uint8], settings: Preprocessing, placement: Placement) -> FramedHand:
-    """The part of the preprocessing that all views share."""
-    if placement.inverted:
-        pixels = 255 - pixels
+    """The part of the preprocessing that all views share, for an image with its bones bright."""
     whole = Frame.around(pixels)
     as_it_is = (
         settings.placement == "when-needed"

@@ -14,8 +14,8 @@ from tests.exports import eight_bits
 PIXELS = eight_bits(draw_phantom(120, "male", rows=1100))
 
 
-def placed(frame, inverted=False):
-    return Placement(frame, inverted, hand=1, whole=1, second_hand=0)
+def placed(frame):
+    return Placement(frame, inverted=False, hand=1, whole=1, second_hand=0)
 
 
 def preprocess(pixels, settings, placement, view=View()):
@@ -31,11 +31,11 @@ def test_the_default_is_the_papers_preprocessing():
 
 
 @pytest.mark.parametrize("fit", ["pad", "stretch"])
-def test_a_turned_inverted_hand_in_a_wide_field_gives_the_same_square(fit):
+def test_a_turned_hand_in_a_wide_field_gives_the_same_square(fit):
     settings = Preprocessing(size=220, fit=fit, placement="always")
     upright = preprocess(PIXELS, settings, placed(Frame.around(PIXELS)))
     field = np.pad(np.rot90(PIXELS, -1), ((0, 0), (500, 0)))
-    turned = preprocess(255 - field, settings, placed(Frame(1050, 440, 880, 1100, math.pi / 2), inverted=True))
+    turned = preprocess(field, settings, placed(Frame(1050, 440, 880, 1100, math.pi / 2)))
     assert np.abs(turned - upright).mean() < 0.01
 
 

@@ -12,7 +12,7 @@ from boneage.core.files import write_text, writing
 from boneage.core.progress import Progress
 from boneage.core.threads import map_in_order
 from boneage.imaging.frame import Frame, shrink
-from boneage.imaging.placement import Locator, locate
+from boneage.imaging.placement import Locator, locate_in_positive
 from boneage.imaging.preprocessing import FramedHand, Preprocessing, frame_hand
 from boneage.imaging.radiograph import ImageError
 from boneage.imaging.workers import Readers
@@ -58,8 +58,8 @@ class ImageCache:
 
     def preprocess(self, count: int, locator: Locator) -> None:
         def preprocess_one(row: int) -> None:
-            pixels = self.pixels(row)
-            hand = frame_hand(pixels, self.settings, locate(pixels, locator))
+            pixels, placement, _ = locate_in_positive(self.pixels(row), locator)
+            hand = frame_hand(pixels, self.settings, placement)
             self._save(f"hand-{row}", hand.pixels.astype(np.float16))
             self._save(f"frame-{row}", np.array([*astuple(hand.frame), *hand.scale, *(hand.whole_greys or ())]))
 

@@ -66,17 +66,16 @@ def assemble(
         on_test = bench.outputs("Scoring the test rows", ensemble, test)
         scored["test"] = _with_predictions(rows.iloc[test], on_test, intervals)
         figures |= {"test_mae": np.abs(bench.errors(on_test, test)).mean(), "test_images": len(test)}
-    placements = bench.placements(held_out)
     if source:
         from_source = bench.outputs("Measuring the source", source.read(ENSEMBLE), range(len(rows)))
         figures |= compare_with_source(rows, months_of(from_source), months_of(outputs), source.manifest)
         novelty, hand_check = carry_over_hand_check(source, [from_source[row] for row in held_out], outputs)
     else:
-        novelty, hand_check = fit_hand_check(bench, ensemble, training.index, placements, outputs)
+        novelty, hand_check = fit_hand_check(bench, ensemble, training.index, held_out, outputs)
 
     files = {LOCATOR: locator, ENSEMBLE: ensemble, NOVELTY: novelty.to_bytes()}
     anatomy_from = source or ModelFolder.open()
-    anatomy_check = fitting_anatomy_check(bench, placements, anatomy_from) if recipe.anatomy else None
+    anatomy_check = fitting_anatomy_check(bench, held_out, anatomy_from) if recipe.anatomy else None
     terms = recipe.terms_of_use
     if anatomy_check:
         borrowed = [name for name in (ANATOMY, REGIONAL) if name in anatomy_from.manifest.sha256]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from boneage.core.errors import BoneAgeError
 from boneage.core.threads import map_in_order
-from boneage.imaging.placement import Locator, Placement, locate
+from boneage.imaging.placement import Locator, Placement, locate, locate_in_positive
 from boneage.imaging.preprocessing import FramedHand, frame_hand
 from boneage.model.ensemble import Ensemble, EnsembleOutput, run_ensemble
 from boneage.model.intervals import within_range
@@ -51,13 +51,13 @@ class Bench:
     def errors(self, outputs: list[EnsembleOutput], rows: Rows) -> NDArray:
         return months_of(outputs) - self.rows["months"].to_numpy()[rows]
 
-    def placements(self, rows: Rows) -> dict[int, Placement]:
-        found = self.each("Hand check", lambda row: locate(self.cache.pixels(row), self.locator), rows)
-        return dict(zip(rows, found, strict=True))
+    def located(self, row: int) -> tuple[NDArray[np.uint8], Placement]:
+        """The image with its bones bright, and its hand."""
+        return locate_in_positive(self.cache.pixels(row), self.locator)[:2]
 
     def noisy_hand(self, row: int) -> FramedHand:
         """With noise of half a grey level."""
-        pixels = self.cache.pixels(row)
+        pixels, _ = self.located(row)
         noisy = pixels + np.random.default_rng(row).uniform(-0.5, 0.5, pixels.shape).astype(np.float32)
         return frame_hand(noisy, self.recipe.preprocessing, locate(noisy, self.locator))
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boneage.imaging.anatomy import find_anatomy
-from boneage.imaging.placement import Placement
 from boneage.model.anatomy_check import AnatomyCheck
 from boneage.model.ensemble import EnsembleOutput
 from boneage.model.folder import ANATOMY, NOVELTY, ModelFolder
@@ -23,15 +22,16 @@ log = logging.getLogger(__name__)
 
 
 def fit_hand_check(
-    bench: Bench, ensemble: bytes, training: Rows, placements: dict[int, Placement], outputs: list[EnsembleOutput]
+    bench: Bench, ensemble: bytes, training: Rows, held_out: Rows, outputs: list[EnsembleOutput]
 ) -> tuple[Novelty, HandCheck]:
-    """Natural limits, eased where this model's own hands would fail them. The last two are of held-out hands."""
+    """Natural limits, eased where this model's own hands would fail them. `outputs` are those of `held_out`."""
     familiar = np.random.default_rng(bench.recipe.seed).permutation(training)[:_NOVELTY_IMAGES]
     novelty = Novelty.fit(np.array([each.features for each in bench.outputs("Hand check", ensemble, familiar)]))
     novelties, young = np.array([novelty(each.features) for each in outputs]), youth(months_of(outputs))
     infant_novelty = _infant_novelty(novelties, young)
     novelties /= infant_novelty**young
-    hand, whole, second_hand = np.array([(p.hand, p.whole, p.second_hand) for p in placements.values()]).T
+    placements = bench.each("Hand check", lambda row: bench.located(row)[1], held_out)
+    hand, whole, second_hand = np.array([(p.hand, p.whole, p.second_hand) for p in placements]).T
     # The locator can give a foot 0.95, so it counts as sure only down to a fifth of the odds of the least sure hands.
     doubtful = np.quantile(hand, 0.003)
     return novelty, HandCheck(
@@ -51,16 +51,16 @@ def _infant_novelty(novelties: NDArray, young: NDArray) -> float:
     return max(float(np.exp(centred @ np.log(novelties) / (centred @ centred + 1))), 1)
 
 
-def fitting_anatomy_check(bench: Bench, placements: dict[int, Placement], model: ModelFolder) -> AnatomyCheck | None:
+def fitting_anatomy_check(bench: Bench, rows: Rows, model: ModelFolder) -> AnatomyCheck | None:
     """The check of `model`, unless it would refuse many of the hands that the new model is for."""
     if (check := model.manifest.anatomy_check) is None:
         return None
     network = Network(model.read(ANATOMY)).first_output
 
     def refused(row: int) -> bool:
-        return check.fault(find_anatomy(bench.cache.pixels(row), placements[row], network)) is not None
+        return check.fault(find_anatomy(*bench.located(row), network)) is not None
 
-    share = np.mean(bench.each("Anatomy check", refused, list(placements)))
+    share = np.mean(bench.each("Anatomy check", refused, rows))
     if share > _MOST_REFUSED_SHARE:
         log.warning("The checks of anatomy would refuse %.0f%% of these hands, so the model has none.", 100 * share)
     return None if share > _MOST_REFUSED_SHARE else check
