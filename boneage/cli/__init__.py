@@ -69,11 +69,16 @@ def _root(
     """
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # PyTorch's compiler, which lists its uncollected objects as leaks
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when the run finished, 1 when nothing usable came of it, and 2 for a wrong call."""
     # The libraries' imports make many objects and little garbage, so collect seldom, and not at all on the way out.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     warnings.filterwarnings("ignore", module="pydicom")  # they quote header values
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.startswith("cp"):
         sys.stdout.reconfigure(encoding="utf-8")  # redirected on Windows, whose code pages lack even the minus sign

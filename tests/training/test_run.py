@@ -64,9 +64,9 @@ def test_two_torchrun_processes_learn_as_one_does(data, trained, tmp_path):
         "boneage",
     ]
     options = ["--images", data[1], "--out", tmp_path, "--config", RECIPE, *(f"--set={each}" for each in SMALL)]
-    subprocess.run(
-        [*launch, "train", data[0], *options], check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, timeout=600
-    )
+    command, env = [*launch, "train", data[0], *options], os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    ran = subprocess.run(command, env=env, timeout=600, capture_output=True, text=True)
+    assert ran.returncode == 0 and "leaked" not in ran.stderr, ran.stderr
     one, two = (pd.read_csv(path / "training" / "learning-curves.csv")["loss"] for path in (trained.path, tmp_path))
     assert two[1:].mean() == pytest.approx(one[1:].mean(), rel=0.1)
 
