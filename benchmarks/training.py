@@ -20,9 +20,9 @@ from boneage.core.progress import silent
 from boneage.imaging.frame import Frame
 from boneage.imaging.preprocessing import FramedHand
 from boneage.model.folder import LOCATOR, ModelFolder
-from boneage.model.runtime import Network
 from boneage.training.data.augmentation import augmented
 from boneage.training.data.cache import ImageCache
+from boneage.training.data.framing import HandFinder
 from boneage.training.fitting.age_stages import LabelledHands, age_stage
 from boneage.training.fitting.hardware import Hardware
 from boneage.training.fitting.loop import fit
@@ -76,7 +76,7 @@ def cached_hands(labels: pd.DataFrame, recipe: Recipe, folder: Path) -> Labelled
     cache = ImageCache(folder, recipe.preprocessing, usable_cores(), silent)
     if problems := cache.decode(labels.assign(sex="", line=labels.index + 2)):
         raise SystemExit(problems[0])
-    cache.preprocess(len(labels), Network(ModelFolder.open().read(LOCATOR)).first_output)
+    cache.preprocess(len(labels), HandFinder(ModelFolder.open().read(LOCATOR)))
     return LabelledHands(cache.hand, labels["male"].to_numpy(np.float32), labels["boneage"].to_numpy(np.float32))
 
 

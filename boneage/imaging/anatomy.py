@@ -4,13 +4,14 @@ A small network sees the hand upright, with its surroundings. It gives a map for
 another limb, for a cover such as a cast, and for a hand that does not lie flat.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boneage.imaging.frame import resample, shrink
+from boneage.imaging.frame import Frame, resample, shrink
 from boneage.imaging.placement import Placement, locator_input
 
 VIEW_SHAPE = (224, 192)
@@ -27,6 +28,11 @@ LANDMARKS = 22
 # The maps that follow the landmarks' own.
 OTHER_LIMB, COVER, NOT_FLAT = range(LANDMARKS, LANDMARKS + 3)
 MAPS = LANDMARKS + 3
+# A fingertip may be out of view, so none sets the frame. The thumb counts twice, which keeps its tip inside.
+_FRAMING = [CARPUS, RADIUS, ULNA, *THUMB[:-1], *THUMB[:-1], *FINGERS[:, :-1].flat]
+# The frame's sides in SDs of those joints, and its centre below theirs in heights: the bundled locator's medians on the
+# RSNA training images. Stored models rest on these.
+_FRAME_SDS, _FRAME_DROP = (5.5, 5.35), 0.057
 
 AnatomyNetwork = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """Takes a batch of `locator_input` arrays and gives logits (batch, MAPS, rows, columns)."""
@@ -45,6 +51,16 @@ class Anatomy:
     cover: float
     # The probability that the hand is oblique or its fingers are bent.
     not_flat: float
+
+    @property
+    def frame(self) -> Frame:
+        """The hand's frame from its joints, which a border or a change of greys moves far less than the locator's."""
+        right, down = self.points[FINGERS[:, :-1].ravel()].mean(0) - self.points[[CARPUS, RADIUS, ULNA]].mean(0)
+        joints, angle = self.points[_FRAMING], math.atan2(right, -down)
+        axes = Frame(0, 0, 1, 1, angle).matrix[:2, :2]
+        width, height = np.maximum((joints @ axes).std(0) * _FRAME_SDS, 1).tolist()
+        x, y = (joints.mean(0) + _FRAME_DROP * height * axes[:, 1]).tolist()
+        return Frame(x, y, width, height, angle)
 
 
 def find_anatomy(pixels: NDArray[np.uint8], placement: Placement, network: AnatomyNetwork) -> Anatomy:

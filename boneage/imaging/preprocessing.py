@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from boneage.imaging.anatomy import Anatomy
 from boneage.imaging.frame import Frame, Reduction, reduce_for, warp
 from boneage.imaging.placement import Placement
 
@@ -25,8 +26,9 @@ class Preprocessing(BaseModel):
 
     size: int = Field(default=550, ge=64, le=2048)
     fit: Literal["pad", "stretch"] = "pad"
-    # "when-needed" takes an image as it is unless the hand is turned or small in it.
-    placement: Literal["when-needed", "always"] = "when-needed"
+    # "when-needed" takes an image as it is unless the hand is turned or small in it. "always" cuts out the
+    # locator's frame, and "joints" that of the joints, where they were found.
+    placement: Literal["when-needed", "always", "joints"] = "when-needed"
     # The part of the square that the networks see: left, top, right and bottom, as fractions.
     crop: tuple[float, float, float, float] = (0, 0, 1, 1)
 
@@ -110,7 +112,9 @@ class FramedHand:
     whole_greys: tuple[float, float] | None = None
 
 
-def frame_hand(pixels: NDArray[np.uint8], settings: Preprocessing, placement: Placement) -> FramedHand:
+def frame_hand(
+    pixels: NDArray[np.uint8], settings: Preprocessing, placement: Placement, anatomy: Anatomy | None = None
+) -> FramedHand:
     """The part of the preprocessing that all views share, for an image with its bones bright."""
     whole = Frame.around(pixels)
     as_it_is = (
@@ -119,6 +123,8 @@ def frame_hand(pixels: NDArray[np.uint8], settings: Preprocessing, placement: Pl
         and min(placement.frame.width / whole.width, placement.frame.height / whole.height) > 0.65
     )
     frame = whole if as_it_is else placement.frame
+    if anatomy and settings.placement == "joints":
+        frame = anatomy.frame
     to_image = frame.to_image(settings.shape_of(frame, (settings.size, settings.size)))
     reduced, _ = reduce_for(pixels, to_image, settings.reduction)
     scale = reduced.shape[1] / whole.width, reduced.shape[0] / whole.height

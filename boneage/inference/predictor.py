@@ -110,7 +110,7 @@ class Predictor:
         if sex not in manifest.training_data.sexes:
             raise RefusedError(f"the model was trained on no {sex} hands")
 
-        hand = frame_hand(pixels, settings, placement)
+        hand = frame_hand(pixels, settings, placement, anatomy)
         found = run_ensemble(self._ensemble, hand, settings, manifest.all_views, male=sex == "male")
         refusal.check_novelty(self._novelty(found.features), found.months, placement, manifest.hand_check)
         return _Reading(found, sex, placement, hand, pixels, anatomy, inverted)

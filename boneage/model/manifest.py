@@ -11,7 +11,7 @@ from boneage.model.anatomy_check import AnatomyCheck
 from boneage.model.correction import Correction
 from boneage.model.intervals import Intervals
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
 
 

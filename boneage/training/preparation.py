@@ -9,9 +9,9 @@ import pandas as pd
 from boneage.core.errors import BoneAgeError
 from boneage.core.files import write_bytes
 from boneage.model.folder import LOCATOR, ModelFolder
-from boneage.model.runtime import Network
 from boneage.training.data.cache import ImageCache
 from boneage.training.data.folds import CALIBRATION
+from boneage.training.data.framing import HandFinder
 from boneage.training.finishing.export import export_finder
 from boneage.training.fitting.hardware import Hardware
 from boneage.training.fitting.locator import train_locator
@@ -38,7 +38,9 @@ def frame_hands(
     folder: RunFolder,
     recipe: Recipe,
     hardware: Hardware,
+    *,
     locator_from: ModelFolder | None,
+    anatomy_from: ModelFolder | None,
 ) -> None:
     """Take or train the locator, and frame every hand with it."""
     if hardware.from_leader(not folder.locator.exists()):
@@ -48,5 +50,5 @@ def frame_hands(
         if hardware.leads:
             write_bytes(folder.locator, locator_from.read(LOCATOR) if locator_from else export_finder(network))
     if hardware.leads:
-        cache.preprocess(len(rows), Network(folder.locator.read_bytes()).first_output)
+        cache.preprocess(len(rows), HandFinder(folder.locator.read_bytes(), anatomy_from))
     hardware.wait_for_all()

@@ -73,6 +73,7 @@ def train(
         return ModelFolder.open(out) if hardware.leads else None
     check_writable(folder.checkpoints)
     run = _Run(rows, recipe, members, folder, cache, hardware)
+    anatomy_from = (start or ModelFolder.open()) if recipe.anatomy else None
     folds = list(range(1, recipe.folds + 1)) if fold is None else [fold]
     with folder.alone("preparation"):
         if hardware.leads:
@@ -85,14 +86,16 @@ def train(
             if not folder.begun:  # a backbone that cannot be made or exported fails now, and binds nothing
                 export_member(run.network_for(CALIBRATION), recipe.preprocessing.shape)
             folder.bind(settings)
-        frame_hands(rows, cache, folder, recipe, hardware, locator_from)
+        frame_hands(rows, cache, folder, recipe, hardware, locator_from=locator_from, anatomy_from=anatomy_from)
         if recipe.shared_epochs:
             run.fit(CALIBRATION, later=folds)
         run = run.with_teacher()
     networks = run.fit_folds(folds)
     model = None
     if fold is None and hardware.leads:
-        model = assemble(folder, rows, recipe, cache, networks, device=hardware.device, source=start)
+        model = assemble(
+            folder, rows, recipe, cache, networks, device=hardware.device, source=start, anatomy_from=anatomy_from
+        )
         shutil.rmtree(cache.folder)
     # Across machines, torchrun gives up on a job five minutes after its other processes have left.
     hardware.wait_for_all()

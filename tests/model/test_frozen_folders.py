@@ -14,12 +14,17 @@ from boneage import Predictor
 FROZEN = Path(__file__).with_name("frozen")
 
 
-@pytest.mark.parametrize("name", ["trained", "recalibrated", "version-2"])
+def stored(name, folder):
+    """A folder's missing files are those of the versions before it."""
+    versions = sorted(each.name for each in FROZEN.glob("version-*") if each.name <= name)
+    for each in ("trained", *versions, name):
+        shutil.copytree(FROZEN / each, folder, dirs_exist_ok=True)
+    return Predictor(folder)
+
+
+@pytest.mark.parametrize("name", ["trained", "recalibrated", "version-2", "version-4"])
 def test_a_stored_folder_keeps_its_identity_and_its_answers(name, tmp_path):
-    # A folder's missing files are those of `trained`.
-    for folder in ("trained", name):
-        shutil.copytree(FROZEN / folder, tmp_path, dirs_exist_ok=True)
-    predictor, answers = Predictor(tmp_path), pd.read_csv(FROZEN / "answers.csv").query("folder == @name")
+    predictor, answers = stored(name, tmp_path), pd.read_csv(FROZEN / "answers.csv").query("folder == @name")
     assert len(answers) == 3
     for answer in answers.itertuples():
         result = predictor.predict(FROZEN / answer.image, answer.sex)
@@ -30,8 +35,6 @@ def test_a_stored_folder_keeps_its_identity_and_its_answers(name, tmp_path):
 
 
 def test_a_stored_folder_of_version_3_keeps_its_regional_ages(tmp_path):
-    for folder in ("trained", "version-2", "version-3"):
-        shutil.copytree(FROZEN / folder, tmp_path, dirs_exist_ok=True)
-    result = Predictor(tmp_path).predict(FROZEN / "phantom-1.png", "male", regions=True)
+    result = stored("version-3", tmp_path).predict(FROZEN / "phantom-1.png", "male", regions=True)
     assert result.model == "synthetic-phantom-9543a259c5" and result.regions.usual_range_months == 40.2
     assert [age.months for age in result.regions.ages] == pytest.approx([47.83, 64.68, 146.51, 52.02], abs=0.5)

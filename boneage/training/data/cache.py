@@ -12,10 +12,10 @@ from boneage.core.files import write_text, writing
 from boneage.core.progress import Progress
 from boneage.core.threads import map_in_order
 from boneage.imaging.frame import Frame, shrink
-from boneage.imaging.placement import Locator, locate_in_positive
-from boneage.imaging.preprocessing import FramedHand, Preprocessing, frame_hand
+from boneage.imaging.preprocessing import FramedHand, Preprocessing
 from boneage.imaging.radiograph import ImageError
 from boneage.imaging.workers import Readers
+from boneage.training.data.framing import HandFinder
 
 _THUMBNAIL_SIZE = 192
 
@@ -56,10 +56,9 @@ class ImageCache:
         with Readers(self.threads, self.settings.working_size) as readers:
             return self._once("Reading images", decode_one, len(rows))
 
-    def preprocess(self, count: int, locator: Locator) -> None:
+    def preprocess(self, count: int, finder: HandFinder) -> None:
         def preprocess_one(row: int) -> None:
-            pixels, placement, _ = locate_in_positive(self.pixels(row), locator)
-            hand = frame_hand(pixels, self.settings, placement)
+            hand = finder.framed(*finder.located(self.pixels(row)), self.settings)
             self._save(f"hand-{row}", hand.pixels.astype(np.float16))
             self._save(f"frame-{row}", np.array([*astuple(hand.frame), *hand.scale, *(hand.whole_greys or ())]))
 

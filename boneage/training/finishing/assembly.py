@@ -12,9 +12,9 @@ from boneage.model.ensemble import EnsembleOutput
 from boneage.model.folder import ANATOMY, ENSEMBLE, LOCATOR, NOVELTY, REGIONAL, ModelFolder
 from boneage.model.intervals import Intervals
 from boneage.model.manifest import FORMAT_VERSION, Fold, Manifest, TrainingData
-from boneage.model.runtime import Network
 from boneage.training.data.cache import ImageCache
 from boneage.training.data.folds import CALIBRATION, TEST
+from boneage.training.data.framing import HandFinder
 from boneage.training.finishing.bench import Bench, months_of
 from boneage.training.finishing.comparison import compare_with_source
 from boneage.training.finishing.export import export_member, merge_members, with_8_bit_weights
@@ -38,10 +38,11 @@ def assemble(
     *,
     device: torch.device,
     source: ModelFolder | None,
+    anatomy_from: ModelFolder | None,
 ) -> ModelFolder:
     """Keep the best folds, round their weights if that is harmless, calibrate, and score the test rows."""
     locator = folder.locator.read_bytes()
-    bench = Bench(rows, recipe, cache, Network(locator).first_output, None if device.type == "cpu" else device)
+    bench = Bench(rows, recipe, cache, HandFinder(locator, anatomy_from), None if device.type == "cpu" else device)
     held_out, test = (np.flatnonzero(rows["fold"] == split) for split in (CALIBRATION, TEST))
     training = rows[rows["fold"] > CALIBRATION].assign(bone_age_months=np.nan)
     members = {fold: export_member(network, recipe.preprocessing.shape) for fold, network in networks.items()}
@@ -74,10 +75,9 @@ def assemble(
         novelty, hand_check = fit_hand_check(bench, ensemble, training.index, held_out, outputs)
 
     files = {LOCATOR: locator, ENSEMBLE: ensemble, NOVELTY: novelty.to_bytes()}
-    anatomy_from = source or ModelFolder.open()
-    anatomy_check = fitting_anatomy_check(bench, held_out, anatomy_from) if recipe.anatomy else None
+    anatomy_check = fitting_anatomy_check(bench, held_out)
     terms = recipe.terms_of_use
-    if anatomy_check:
+    if anatomy_from and anatomy_check:
         borrowed = [name for name in (ANATOMY, REGIONAL) if name in anatomy_from.manifest.sha256]
         files |= {name: anatomy_from.read(name) for name in borrowed}
         if terms != anatomy_from.manifest.terms_of_use:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from boneage.core.errors import BoneAgeError
 from boneage.core.threads import map_in_order
-from boneage.imaging.placement import Locator, Placement, locate, locate_in_positive
-from boneage.imaging.preprocessing import FramedHand, frame_hand
+from boneage.imaging.placement import Placement, locate
+from boneage.imaging.preprocessing import FramedHand
 from boneage.model.ensemble import Ensemble, EnsembleOutput, run_ensemble
 from boneage.model.intervals import within_range
 from boneage.model.runtime import Network
 from boneage.training.data.cache import ImageCache
+from boneage.training.data.framing import HandFinder
 from boneage.training.networks.age import ExportedMember
 from boneage.training.networks.loading import networks_in
 from boneage.training.recipe import Recipe
@@ -30,7 +31,7 @@ class Bench:
     rows: pd.DataFrame
     recipe: Recipe
     cache: ImageCache
-    locator: Locator
+    finder: HandFinder
     # Where PyTorch is to compute in place of ONNX Runtime: a GPU saves hours at full size.
     device: torch.device | None = None
 
@@ -52,14 +53,13 @@ class Bench:
         return months_of(outputs) - self.rows["months"].to_numpy()[rows]
 
     def located(self, row: int) -> tuple[NDArray[np.uint8], Placement]:
-        """The image with its bones bright, and its hand."""
-        return locate_in_positive(self.cache.pixels(row), self.locator)[:2]
+        return self.finder.located(self.cache.pixels(row))
 
     def noisy_hand(self, row: int) -> FramedHand:
         """With noise of half a grey level."""
         pixels, _ = self.located(row)
         noisy = pixels + np.random.default_rng(row).uniform(-0.5, 0.5, pixels.shape).astype(np.float32)
-        return frame_hand(noisy, self.recipe.preprocessing, locate(noisy, self.locator))
+        return self.finder.framed(noisy, locate(noisy, self.finder.locator), self.recipe.preprocessing)
 
     def _run(
         self, step: str, ensemble: Ensemble, rows: Rows, hand: Callable[[int], FramedHand] | None

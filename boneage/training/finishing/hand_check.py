@@ -5,13 +5,11 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from boneage.imaging.anatomy import find_anatomy
 from boneage.model.anatomy_check import AnatomyCheck
 from boneage.model.ensemble import EnsembleOutput
-from boneage.model.folder import ANATOMY, NOVELTY, ModelFolder
+from boneage.model.folder import NOVELTY, ModelFolder
 from boneage.model.manifest import HandCheck, youth
 from boneage.model.novelty import Novelty
-from boneage.model.runtime import Network
 from boneage.training.finishing.bench import Bench, Rows, months_of
 
 _NOVELTY_IMAGES = 1500
@@ -51,14 +49,13 @@ def _infant_novelty(novelties: NDArray, young: NDArray) -> float:
     return max(float(np.exp(centred @ np.log(novelties) / (centred @ centred + 1))), 1)
 
 
-def fitting_anatomy_check(bench: Bench, rows: Rows, model: ModelFolder) -> AnatomyCheck | None:
-    """The check of `model`, unless it would refuse many of the hands that the new model is for."""
-    if (check := model.manifest.anatomy_check) is None:
+def fitting_anatomy_check(bench: Bench, rows: Rows) -> AnatomyCheck | None:
+    """The borrowed check, unless it would refuse many of the hands that the new model is for."""
+    if (check := bench.finder.check) is None:
         return None
-    network = Network(model.read(ANATOMY)).first_output
 
     def refused(row: int) -> bool:
-        return check.fault(find_anatomy(*bench.located(row), network)) is not None
+        return bench.finder.sound_anatomy(*bench.located(row)) is None
 
     share = np.mean(bench.each("Anatomy check", refused, rows))
     if share > _MOST_REFUSED_SHARE:
