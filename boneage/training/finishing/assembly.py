@@ -76,8 +76,9 @@ def assemble(
 
     files = {LOCATOR: locator, ENSEMBLE: ensemble, NOVELTY: novelty.to_bytes()}
     anatomy_check = fitting_anatomy_check(bench, held_out)
-    terms = recipe.terms_of_use
+    terms, usual_range = recipe.terms_of_use, None
     if anatomy_from and anatomy_check:
+        usual_range = anatomy_from.manifest.usual_regional_range_months
         borrowed = [name for name in (ANATOMY, REGIONAL) if name in anatomy_from.manifest.sha256]
         files |= {name: anatomy_from.read(name) for name in borrowed}
         if terms != anatomy_from.manifest.terms_of_use:
@@ -96,7 +97,7 @@ def assemble(
         intervals=intervals,
         hand_check=hand_check,
         anatomy_check=anatomy_check,
-        usual_regional_range_months=anatomy_from.manifest.usual_regional_range_months if anatomy_check else None,
+        usual_regional_range_months=usual_range,
         training_data=_describe(training, len(held_out), recipe, source),
         figures=figures,
         recipe=_other_settings(recipe),
