@@ -76,7 +76,7 @@ def _skip_last_collection() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when the run finished, 1 when nothing usable came of it, and 2 for a wrong call."""
-    # The libraries' imports make many objects and little garbage, so collect seldom, and not at all on the way out.
+    # The libraries' imports make many objects and little garbage, so collect seldom.
     gc.set_threshold(50_000)
     atexit.register(_skip_last_collection)
     warnings.filterwarnings("ignore", module="pydicom")  # they quote header values

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 
 from boneage.core.files import write_bytes
 from boneage.core.progress import Progress, silent
-from boneage.imaging.anatomy import find_anatomy
 from boneage.imaging.placement import Placement
 from boneage.imaging.preprocessing import FramedHand, frame_hand
 from boneage.imaging.regions import REGION_PREPROCESSING, TILE_SHAPE, outlines, tile
-from boneage.model.folder import ANATOMY, LOCATOR, REGIONAL, ModelFolder
+from boneage.model.folder import LOCATOR, REGIONAL, ModelFolder
 from boneage.model.regional import range_months, regional_months
 from boneage.model.runtime import Network
 from boneage.training.anatomy.run import framed, rsna_rows
 from boneage.training.anatomy.scenes import MarkedHand
 from boneage.training.data.augmentation import from_other_equipment
 from boneage.training.data.folds import CALIBRATION
+from boneage.training.data.framing import HandFinder
 from boneage.training.finishing.export import export_member, with_8_bit_weights
 from boneage.training.fitting.age_stages import LabelledHands, age_stage
 from boneage.training.fitting.hardware import Hardware
@@ -65,12 +65,11 @@ def usual_range(content: bytes, held_out: pd.DataFrame, model: ModelFolder) -> f
 
 def _marked(rows: pd.DataFrame, model: ModelFolder) -> tuple[list[MarkedHand], pd.DataFrame]:
     """The hands that pass the model's checks of anatomy, and their rows."""
-    locator, network = (Network(model.read(name)).first_output for name in (LOCATOR, ANATOMY))
-    check, marked = model.manifest.anatomy_check, {}
-    assert check
+    finder, marked = HandFinder(model.read(LOCATOR), model), {}
+    assert finder.check
     for row, path in rows["path"].items():
-        pixels, placement = framed(path, locator)
-        if not check.fault(anatomy := find_anatomy(pixels, placement, network)):
+        pixels, placement = framed(path, finder.locator)
+        if anatomy := finder.sound_anatomy(pixels, placement):
             marked[row] = MarkedHand(pixels, placement.frame, anatomy.points)
     return list(marked.values()), rows.loc[list(marked)]
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from boneage import Predictor
+from boneage.core.progress import silent
 from boneage.model.folder import LOCATOR, ModelFolder
 from boneage.training.data.cache import ImageCache
 from boneage.training.data.framing import HandFinder
@@ -17,7 +18,7 @@ def test_a_hand_and_its_negative_are_framed_as_prediction_frames_them(placement,
     paths = [tmp_path / "positive.png", tmp_path / "negative.png"]
     for path, each in zip(paths, (pixels, ~pixels), strict=True):
         cv2.imwrite(str(path), each)
-    cache = ImageCache(tmp_path / "cache", settings, 1, lambda *_: None)
+    cache = ImageCache(tmp_path / "cache", settings, 1, silent)
     assert not cache.decode(pd.DataFrame({"path": paths, "sex": "male", "line": [2, 3]}))
     cache.preprocess(2, HandFinder(model.read(LOCATOR), model))
     np.testing.assert_allclose(cache.hand(1).frame.matrix, cache.hand(0).frame.matrix, atol=0.5)
